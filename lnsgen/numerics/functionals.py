@@ -96,7 +96,7 @@ def probes(bound: BoundKernel, grid: Grid, z: Array) -> Array:
                 _integral(grid, profile, partial(_along, bound, grid, z, index)) * np.sign(np.real(grid.length))
             )
         elif kind == "peak":
-            found.append(_peak(grid, partial(_along, bound, grid, z, index)))
+            found.append(peak(grid, partial(_along, bound, grid, z, index)))
         elif position == grid.wall:
             found.append(profile[0])
         elif position == grid.edge or position == np.inf:
@@ -156,7 +156,7 @@ def _integral(grid: Grid, profile: Array, along: Along) -> Any:
     return total + sums.sum()
 
 
-def _peak(grid: Grid, along: Along) -> Any:
+def peak(grid: Grid, along: Along) -> Any:
     """The maximum, by closing in on each of the highest summits of a sample."""
     t = nodes(4 * grid.size)
     heights = np.pad(np.nan_to_num(along(t).real, nan=-np.inf), 1, constant_values=-np.inf)

@@ -75,6 +75,12 @@ class Kernel:
     def bind(self, values: Mapping[str, Any]) -> "BoundKernel":
         return BoundKernel(self, values)
 
+    def slopes(self, partials: Array) -> Array:
+        """The equations' partial derivatives as a table, by point, equation and jet of an unknown."""
+        slopes = np.zeros((partials.shape[1], self.residual_count, len(self.jets)))
+        slopes[:, self.partial_rows, self.partial_jets] = partials.T
+        return slopes[:, : len(self.equations), : self.starts[-1]]
+
 
 class _Sums:
     """The first rows of a module (residuals, then partials). Each sums weight × coefficient × monomial over terms."""

@@ -81,7 +81,7 @@ def state_at_start(bound: BoundKernel, eta: Array, free: Mapping[str, float], st
 
         def equations(state: Array, eta: Array) -> tuple[Array, Array]:
             residuals, partials = bound.linearise(*off_the_ends(np.vstack([state, z[fields:]]), eta))
-            return residuals[: len(kernel.equations)], _slopes(kernel, partials)
+            return residuals[: len(kernel.equations)], kernel.slopes(partials)
 
         z[:fields] = fit_profiles(kernel.orders, equations, condition_function(bound, z, eta), eta, z[:fields])
     return z
@@ -90,13 +90,7 @@ def state_at_start(bound: BoundKernel, eta: Array, free: Mapping[str, float], st
 def linearisation_of(kernel: Kernel, eta: Array, z: Array, partials: Array, singular: bool = False) -> Linearisation:
     """From the partial derivatives that `BoundKernel.linearise` gave. If `singular`, both ends are left out."""
     inner = slice(1, -1) if singular else slice(None)
-    return Linearisation(eta[inner], z[: kernel.starts[-1] + len(kernel.free), inner], _slopes(kernel, partials)[inner])
-
-
-def _slopes(kernel: Kernel, partials: Array) -> Array:
-    slopes = np.zeros((partials.shape[1], kernel.residual_count, len(kernel.jets)))
-    slopes[:, kernel.partial_rows, kernel.partial_jets] = partials.T
-    return slopes[:, : len(kernel.equations), : kernel.starts[-1]]
+    return Linearisation(eta[inner], z[: kernel.starts[-1] + len(kernel.free), inner], kernel.slopes(partials)[inner])
 
 
 def far_field_of(

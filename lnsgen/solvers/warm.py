@@ -29,7 +29,7 @@ from lnsgen.solvers.spectral.adaptivity.planning import smooth_enough
 from lnsgen.solvers.spectral.comparison import Refined, compare, iteration_tolerance
 from lnsgen.solvers.spectral.continuation import Continuation
 from lnsgen.solvers.spectral.driver import TOLERANCE, as_solution, solve_spectral
-from lnsgen.solvers.spectral.newton import DiscreteSolution, newton, norm
+from lnsgen.solvers.spectral.newton import DiscreteSolution, newton, norm, weights_of
 from lnsgen.solvers.spectral.refinement import refine
 
 if TYPE_CHECKING:
@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 
 MEMORY = 6  # solutions along a line of values from which the next is extrapolated
 CHORD_STEPS = 6
+SHRUNK = 5  # a field this many times smaller than the scale that its steps were measured on is not yet accurate
+RESCALINGS = 3  # each gains the digits of one number
 
 
 class Follower:
@@ -162,7 +164,16 @@ class _Track:
         self.stale = False
 
     def advanced(self, bound: BoundKernel, shares: Array, tol: float) -> DiscreteSolution | None:
-        """The next root: by the chord method while the old factors serve, else by Newton's."""
+        """The next root. A field that has shrunk far is corrected again, on its own scale."""
+        found = self._corrected(bound, shares, tol)
+        for _ in range(RESCALINGS):
+            if not found or (weights_of(found.system, found.z, found.partials) < SHRUNK * found.weights).all():
+                return found
+            found = newton(found.system, bound, found.z, tol / 10, patience=3)
+        return None
+
+    def _corrected(self, bound: BoundKernel, shares: Array, tol: float) -> DiscreteSolution | None:
+        """By the chord method while the old factors serve, else by Newton's."""
         root, system = self.root, self.root.system
         z = start = system.state(shares.dot(self.past[: len(shares)]))
         last = 0.0

@@ -25,7 +25,7 @@ def mixture():
 def test_block_factors_agree_with_dense_ones(mixture, seed):
     random = np.random.default_rng(seed)
     bound = bind(Case(lnsgen.load(mixture), 1, values={"k": random.uniform(0, 20)}))
-    system = collocation(bound.kernel, Grid(32 + seed, 0.0, 3.0))
+    system = collocation(bound.kernel, Grid(40 + seed, 0.0, 3.0))
     z = random.uniform(-1, 1, (len(bound.kernel.jets), 1)) * np.exp(-system.eta)
     matrix, right = system.jacobian(system.linearise(bound, z)[1]), random.normal(size=(system.size, 2))
     blocked, dense = factors_of(system, matrix.copy()), Factors(matrix.copy())

@@ -18,7 +18,7 @@ from lnsgen.numerics.case import Case
 from lnsgen.numerics.grids.grid import Grid
 from lnsgen.solvers.marching.march import March
 from lnsgen.solvers.marching.radau.evolution import Evolution
-from lnsgen.solvers.marching.radau.stacks import discretise
+from lnsgen.solvers.spectral.stacks import discretise
 from lnsgen.solvers.marching.radau.stages import Stages, solve_step
 from lnsgen.solvers.marching.radau.steps import Interval, scheme_of
 from tests.solvers.problems import CASES, case

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lnsgen.numerics.certify.features import TRANSITION, ULPS, Feature, distinct, locate, suspect_spans
+from lnsgen.numerics.certify.features import BREAK, TRANSITION, ULPS, Feature, distinct, locate, suspect_spans
 from lnsgen.numerics.functions import elementary
 from lnsgen.numerics.grids.grid import Grid
 from lnsgen.numerics.kernel import Array, BoundKernel, Kernel
@@ -72,10 +72,12 @@ def features_along(bound: BoundKernel, name: str, start: float, end: float) -> t
     return locate(functions, start, end)
 
 
-def features_of_state(bound: BoundKernel, grid: Grid, z: Array, noise: float) -> tuple[Feature, ...]:
-    """Those of functions of the unknowns, such as the kink of abs(u'), in a state with this relative error."""
+def features_of_state(
+    bound: BoundKernel, grid: Grid, z: Array, noise: float, kinks: bool = True
+) -> tuple[Feature, ...]:
+    """Those of functions of the unknowns in a state with this relative error; with `kinks`, also that of abs(u')."""
     kernel, found = bound.kernel, []
-    for index, (kind, *_) in _of_state(kernel):
+    for index, (kind, *_) in _of_state(kernel) if kinks else narrowing_arguments(kernel):
         values = evaluate_argument(kernel, index, bound.values, z, grid.eta) + np.zeros(grid.size)
 
         def argument(eta: Array, index: int = index) -> Array:
@@ -90,6 +92,12 @@ def features_of_state(bound: BoundKernel, grid: Grid, z: Array, noise: float) ->
 @lru_cache(maxsize=64)
 def _of_state(kernel: Kernel) -> list[tuple[int, Argument]]:
     return [(index, argument) for index, argument in enumerate(arguments_of(kernel)) if argument.unknown]
+
+
+@lru_cache(maxsize=64)
+def narrowing_arguments(kernel: Kernel) -> list[tuple[int, Argument]]:
+    """The arguments in the unknowns whose functions may change within a narrow width, each after its index."""
+    return [(index, argument) for index, argument in _of_state(kernel) if argument.kind != BREAK]
 
 
 def break_shifts(bound: BoundKernel, stepped: BoundKernel, places: Array) -> Array:

@@ -1,5 +1,7 @@
 """What lies beyond the edge of a grid that stands for a half line: sources, outputs, and modes that turn to grow."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
@@ -11,7 +13,7 @@ from lnsgen.numerics.conditions import degrees
 from lnsgen.numerics.functions import elementary
 from lnsgen.numerics.grids.grid import Array, Grid
 from lnsgen.numerics.kernel import BoundKernel, Kernel
-from lnsgen.numerics.search.boundaries import continued
+from lnsgen.numerics.search.boundaries import companion_matrices, continued
 
 PASSED = 8.0  # widths beyond a feature, after which a longer domain shows what is left of it
 FAR = 1e6  # in lengths of the grid: where the equations have their final form
@@ -69,16 +71,30 @@ def _acts(bound: BoundKernel, grid: Grid, z: Array, eta: Array) -> bool:
     return any(kind != "at" and np.max(np.abs(far)) > ROUNDING * np.max(np.abs(near)) for kind, far, near in profiles)
 
 
+def may_turn(bound: BoundKernel, changes: Mapping[str, Array], grid: Grid, edges: Array) -> Array:
+    """Whether a decaying mode grows far beyond the edge, for each row of jets there and of changed values."""
+    kernel, shares = bound.kernel, np.array([0.0, FAR])
+    if _holds_eta(kernel, len(bound.coefficients)):
+        if changes:
+            bound = kernel.bind({**bound.values, **{name: column.repeat(2) for name, column in changes.items()}})
+        with suppress(np.linalg.LinAlgError):
+            return _has_turned(np.linalg.eigvals(_growth_matrices(bound, grid, edges, shares)).real)[:, -1]
+        return np.full(len(edges), len(edges) > 1)  # each alone may still have its modes
+    return np.zeros(len(edges), bool)
+
+
 def turns_to_grow(bound: BoundKernel, grid: Grid, z: Array) -> tuple[str, float] | None:
     """An unknown whose decaying mode grows far beyond the edge, and from about which η; None if there is none."""
-    ends = _modes(bound, grid, z, np.array([0.0, FAR])) if _holds_eta(bound.kernel, len(bound.coefficients)) else None
-    if ends is None or not _has_turned(ends[0])[-1]:
+    if not may_turn(bound, {}, grid, z[None, :, -1])[0]:
         return None
     shares = np.append(0, np.geomspace(1 / 8, FAR, 100))
-    rates, vectors = _modes(bound, grid, z, shares) or ends
-    first = _has_turned(rates).argmax()
+    try:
+        rates, vectors = np.linalg.eig(_growth_matrices(bound, grid, z[None, :, -1], shares)[0])
+    except np.linalg.LinAlgError:  # the equations are singular on the way
+        rates, vectors = np.linalg.eig(_growth_matrices(bound, grid, z[None, :, -1], shares := shares[[0, -1]])[0])
+    first = _has_turned(rates.real).argmax()
     owners = np.repeat(bound.kernel.unknowns, bound.kernel.orders)
-    growing = np.abs(vectors[first][:, np.argmax(rates[first])])
+    growing = np.abs(vectors[first][:, np.argmax(rates[first].real)])
     return str(owners[growing.argmax()]), float(grid.edge + grid.length * shares[first])
 
 
@@ -90,30 +106,16 @@ def _holds_eta(kernel: Kernel, coefficients: int) -> bool:
 
 
 def _has_turned(rates: Array) -> Array:
-    """For each place, whether more modes grow than at the edge, and fewer decay."""
-    more = np.count_nonzero(rates > STRONG, axis=1) > np.count_nonzero(rates[0] > 1)
-    return more & (np.count_nonzero(rates < -1, axis=1) < np.count_nonzero(rates[0] < -STRONG / 4))
+    """For each place, whether more modes grow than at the edge, and fewer decay. The last axes are place and mode."""
+    at_edge = rates[..., :1, :]
+    more = (rates > STRONG).sum(axis=-1) > (at_edge > 1).sum(axis=-1)
+    return more & ((rates < -1).sum(axis=-1) < (at_edge < -STRONG / 4).sum(axis=-1))
 
 
-def _modes(bound: BoundKernel, grid: Grid, z: Array, shares: Array) -> tuple[Array, Array] | None:
-    """At these shares beyond the edge: the modes' rates of growth times the distance from the wall, and the modes."""
+def _growth_matrices(bound: BoundKernel, grid: Grid, edges: Array, shares: Array) -> Array:
+    """By state and share beyond the edge: A of the linearised equations y' = A y, times the distance from the wall."""
     kernel, distances = bound.kernel, grid.length * shares
-    partials = bound.linearise(far_state(kernel, z[:, -1], distances) + ROUNDING**2, grid.edge + distances)[1]
-    slopes = np.zeros((len(shares), kernel.residual_count, len(kernel.jets)))
-    slopes[:, kernel.partial_rows, kernel.partial_jets] = partials.T
-    tops, lower, jets = _companion(kernel)
-    slopes, jets = slopes[:, : len(tops)], np.repeat(jets[None], len(shares), axis=0)
-    try:
-        jets[:, tops] = -np.linalg.solve(slopes.take(tops, 2), slopes.take(lower, 2))
-        rates, vectors = np.linalg.eig(jets.take(lower + 1, 1))
-    except np.linalg.LinAlgError:
-        return None
-    return rates.real * (grid.length + distances)[:, None], vectors
-
-
-@lru_cache(maxsize=32)
-def _companion(kernel: Kernel) -> tuple[Array, Array, Array]:
-    """The highest jets, the others, and the matrix that gives the others from themselves."""
-    tops = kernel.starts[1:] - 1
-    lower = np.setdiff1d(np.arange(kernel.starts[-1]), tops)
-    return tops, lower, np.eye(kernel.starts[-1])[:, lower]
+    states = np.hstack([far_state(kernel, edge, distances) for edge in edges])
+    partials = bound.linearise(states + ROUNDING**2, np.tile(grid.edge + distances, len(edges)))[1]
+    matrices = companion_matrices(kernel.orders, kernel.slopes(partials))
+    return matrices.reshape(len(edges), -1, *matrices.shape[1:]) * (grid.length + distances)[:, None, None]

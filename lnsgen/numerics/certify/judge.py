@@ -10,9 +10,9 @@ import numpy as np
 
 from lnsgen.errors import SolveError
 from lnsgen.numerics import functionals
-from lnsgen.numerics.certify.arguments import features_across
+from lnsgen.numerics.certify.arguments import features_across, features_of_state
 from lnsgen.numerics.certify.beyond import turns_to_grow, unreached
-from lnsgen.numerics.certify.rounding import formula_errors
+from lnsgen.numerics.certify.rounding import formula_errors, probe_rounding
 from lnsgen.numerics.certify.scale import EPS, ROUNDING, SAFETY, ErrorScale
 from lnsgen.numerics.certify.zero import rows_of, zero_fields
 from lnsgen.numerics.conditions import check_real
@@ -24,7 +24,10 @@ USABLE = 1e-5  # where no tolerance was asked for and the default is out of reac
 NOTED = 1e-9  # a small output gets a note if its relative error is well above this, the tolerance and the others'
 IS_ZERO = "{} is zero to within ±{:.0e}, so its error is relative to the scale of its profile."
 IS_SMALL = "{} is small beside its profile, and is good only to ±{:.0e}."
-LOST_DIGITS = "loses its digits to rounding in its own formula. Rewrite it without the difference of near-equal terms"
+LOST_DIGITS = (
+    "loses its digits to rounding in its own formula, by a difference of near-equal terms, or by a small divisor or a "
+    "large factor where the profile has decayed. Rewrite it without that"
+)
 NO_LIMIT = (
     "holds a limit at infinity that the profiles do not approach: they meet it only where the domain is cut. "
     "Take it at a large finite place instead"
@@ -60,7 +63,7 @@ def certify(
     names, error = bound.kernel.outputs, max(errors.tolist(), default=0.0)
     with np.errstate(all="ignore"):
         check_real(bound, z, grid.eta, error)
-        _check_features(bound, grid)
+        _check_features(bound, grid, z, error)
         notes = note_zero_fields(bound, grid, z)
         doubts = [(LOST_DIGITS, formula_errors(bound, grid, z))]
         if math.isinf(bound.domain[1]) and eta_max is None:
@@ -72,6 +75,8 @@ def certify(
         if bound.kernel.module.SUBTRACTS:
             scale = functionals.error_scale(bound, grid, z, outputs)
             margins = np.maximum(margins, EPS * scale.sizes)
+        if (inherited := probe_rounding(bound, grid, z)) is not None:
+            margins = np.maximum(margins, inherited)
         if scale.near_zero.any():
             # A small divisor can magnify the profiles' rounding until it hides an output of ordinary size.
             hidden = ROUNDING * scale.sizes > USABLE * np.maximum(np.abs(outputs), max(np.abs(z).max(), 1))
@@ -95,9 +100,10 @@ def certify(
     )
 
 
-def _check_features(bound: BoundKernel, grid: Grid) -> None:
+def _check_features(bound: BoundKernel, grid: Grid, z: Array, error: float) -> None:
     """Refuse a grid that may have missed a narrow feature, or a slot between two breaks."""
-    if not (features := features_across(bound)) or not (unseen := missed(grid, features)):
+    narrow = [feature for feature in features_of_state(bound, grid, z, error, kinks=False) if feature.width]
+    if not (features := (*features_across(bound), *narrow)) or not (unseen := missed(grid, features)):
         return
     breaks = [place for place, width in unseen if not width]
     between = np.diff(np.searchsorted(np.sort(grid.eta), breaks))

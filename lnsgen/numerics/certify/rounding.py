@@ -1,4 +1,4 @@
-"""The digits that an output's own formula loses, as cosh(e u) - 1 does for a small e, by Monte Carlo arithmetic.
+"""The digits that rounding takes from an output: in the profiles, and in formulas such as cosh(e u) - 1 for a small e.
 
 Two grids cannot show this: both make the same rounding errors.
 """
@@ -13,7 +13,22 @@ from lnsgen.numerics.grids.grid import Array, Grid
 from lnsgen.numerics.kernel import BoundKernel
 
 TRIALS = 6
+SMALL = 0.03  # a larger share of its profile's height has no more rounding than any error is stated with
 JITTER = 2 * np.finfo(float).eps  # the least change that every number can take
+
+
+def probe_rounding(bound: BoundKernel, grid: Grid, z: Array) -> Array | None:
+    """What the outputs inherit from the rounding of whole profiles; None unless they read a small part of one."""
+    heights, small = [], False
+    for at, profile in zip(bound.probe_positions, bound.probe_profiles(z, grid.eta), strict=True):
+        sizes = np.abs(profile + np.zeros(grid.size))
+        heights.append(height if at is not None and (height := sizes.max()) < np.inf else 0.0)
+        if heights[-1]:
+            small |= sizes[0 if at == grid.wall else functionals.nearest_point(grid, at)] < SMALL * height
+    if not small:
+        return None
+    values, nudge = functionals.probes(bound, grid, z), functionals.NUDGE
+    return nudge * functionals.output_sizes(bound, values, JITTER * np.maximum(heights, np.abs(values)) / nudge)
 
 
 def formula_errors(bound: BoundKernel, grid: Grid, z: Array) -> Array | None:

@@ -1,5 +1,7 @@
 """Fields for which 0 is the solution. What an iteration leaves of such a field is noise, however it is scaled."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from lnsgen.numerics.certify.scale import TINY
@@ -11,13 +13,23 @@ SUSPECT = 1e-10  # only a field this small, beside 1 or the largest, is looked a
 LEAKED = 1e-16  # in a march, only one that may be the rounding of another
 
 
+def are_tiny(kernel: Kernel, z: Array) -> Array:
+    """Which unknowns are small enough to be looked at, in a state or in each of a stack."""
+    sizes = np.maximum.reduceat(np.abs(z[..., : kernel.starts[-1], :]).max(axis=-1), kernel.starts[:-1], axis=-1)
+    largest = sizes.max(axis=-1, keepdims=True)
+    marched = kernel.level == "full" or kernel.unsteady  # a field may then be what is left of an earlier state
+    return (sizes < (LEAKED * largest + TINY if marched else SUSPECT * np.maximum(largest, 1))) & are_fields(kernel)
+
+
+@lru_cache(maxsize=32)
+def are_fields(kernel: Kernel) -> Array:
+    """Which unknowns are no ξ-derivatives."""
+    return np.equal(kernel.parents, range(len(kernel.parents)))
+
+
 def zero_fields(bound: BoundKernel, grid: Grid, z: Array) -> list[int]:
     """The tiny unknowns whose equations and conditions hold exactly when all of them are 0."""
-    kernel = bound.kernel
-    sizes = np.maximum.reduceat(np.maximum.reduce(np.abs(z[: kernel.starts[-1]]), 1), kernel.starts[:-1]).tolist()
-    marched = kernel.level == "full" or kernel.unsteady  # a field may then be what is left of an earlier state
-    least = LEAKED * max(sizes) + TINY if marched else SUSPECT * max(1.0, *sizes)
-    fields = [k for k, size in enumerate(sizes) if size < least and kernel.parents[k] == k]
+    fields = are_tiny(bound.kernel, z).nonzero()[0].tolist()
     while fields and (undriven := _undriven(bound, grid, z, fields)) != fields:
         fields = undriven
     return fields

@@ -117,6 +117,23 @@ def continued(edge: Array, degree: int, distance: Array) -> Array:
     return rows
 
 
+@lru_cache(maxsize=32)
+def companion_form(orders: tuple[int, ...]) -> tuple[Array, Array, Array, Array]:
+    """The highest jets and the lower ones; and the matrices that give the latter's derivatives from each of the two."""
+    tops = np.cumsum(np.add(orders, 1)) - 1
+    lower = np.delete(np.arange(tops[-1] + 1), tops)
+    return tops, lower, np.equal.outer(lower + 1, lower) * 1.0, np.equal.outer(lower + 1, tops) * 1.0
+
+
+def companion_matrices(orders: Sequence[int], slopes: Array) -> Array:
+    """At each point, A of the linearised equations y' = A y in the lower jets. Raises LinAlgError if one is singular.
+
+    The `slopes` run by point, equation and jet.
+    """
+    tops, lower, shift, coupling = companion_form(tuple(orders))
+    return shift - coupling @ np.linalg.solve(slopes.take(tops, 2), slopes.take(lower, 2))
+
+
 def remainders(residuals: Array, eta: Array, floor: float | Array = NO_RESIDUAL) -> Array:
     """How far each edge condition is from holding over the outer half of the domain, as a share of its worst.
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from lnsgen.numerics.search.backend import Linearisation, Outline, R, Stepper, Stopped, Values
-from lnsgen.numerics.search.boundaries import Array, between
+from lnsgen.numerics.search.boundaries import Array, between, companion_form, companion_matrices
 from lnsgen.numerics.search.corrector import step_growth
 from lnsgen.numerics.search.settings import (
     CROSSING_SLOPE,
@@ -141,7 +141,7 @@ def separation(backend: Stepper[R], one: R, other: R) -> float:
     Highest derivatives are left out: in a stiff equation they magnify the discretisation's error.
     """
     orders = tuple(backend.outline.orders)
-    highest = _companion_form(orders)[0][np.greater(orders, 0)]
+    highest = companion_form(orders)[0][np.greater(orders, 0)]
     first, second = (np.delete(backend.linearise(root).state, highest, axis=0) for root in (one, other))
     sizes = np.maximum(np.abs(first).max(axis=1), np.abs(second).max(axis=1))
     sizes += sizes.max() * np.finfo(float).eps ** 0.5 + np.finfo(float).tiny  # a jet of 0 holds only rounding
@@ -166,7 +166,7 @@ def resonance_phase(backend: Stepper[R], root: R) -> float:
 @lru_cache(maxsize=32)
 def _gaps(orders: tuple[int, ...]) -> tuple[Array, Array]:
     """The highest jets, and how far each jet lies below its unknown's highest."""
-    return _companion_form(orders)[0], np.concatenate([np.arange(order, -1, -1) for order in orders])
+    return companion_form(orders)[0], np.concatenate([np.arange(order, -1, -1) for order in orders])
 
 
 def oscillation_phase(outline: Outline, linear: Linearisation) -> float:
@@ -175,11 +175,10 @@ def oscillation_phase(outline: Outline, linear: Linearisation) -> float:
     The Jacobian is singular about each time that it grows by π. The determinant's sign shows only whether that has
     happened an odd number of times. Two like fields may each resonate once, so the next fastest counts a little more.
     """
-    tops, lower, shift, coupling = _companion_form(tuple(outline.orders))
     spacing = max(len(linear.eta) // PHASE_POINTS, 1)
     slopes = linear.slopes[spacing // 2 :: spacing]
     try:
-        rates = np.linalg.eigvals(shift - coupling @ np.linalg.solve(slopes.take(tops, 2), slopes.take(lower, 2)))
+        rates = np.linalg.eigvals(companion_matrices(outline.orders, slopes))
     except np.linalg.LinAlgError:
         return math.nan
     if rates.dtype.kind != "c":
@@ -191,11 +190,3 @@ def oscillation_phase(outline: Outline, linear: Linearisation) -> float:
     phases = np.abs(borders[1:] - borders[:-1]).dot(waves).tolist()
     levels = len(outline.orders) // len(outline.first_level)  # each repeats the first one's waves
     return max(phases[0], SECOND_WAVE * phases[min(levels, len(phases) - 1)])
-
-
-@lru_cache(maxsize=32)
-def _companion_form(orders: tuple[int, ...]) -> tuple[Array, Array, Array, Array]:
-    """The highest jets and the lower ones; and the matrices that give the latter's derivatives from each of the two."""
-    tops = np.cumsum(np.add(orders, 1)) - 1
-    lower = np.delete(np.arange(tops[-1] + 1), tops)
-    return tops, lower, np.equal.outer(lower + 1, lower) * 1.0, np.equal.outer(lower + 1, tops) * 1.0

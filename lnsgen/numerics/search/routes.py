@@ -67,7 +67,7 @@ class Routes(Generic[R]):
             with suppress(Stopped):
                 if not self.doubts(root := self.from_conditions(values, seeds=SEEDS[:1], patient=False)):
                     return root
-        return self.from_conditions(values, THIN, SEEDS[:2])
+        return self.from_conditions(values, THIN)
 
     def from_short_domain(self, values: Values) -> R:
         """The first solution, by its definition: followed from a domain so short that the profiles are polynomials."""

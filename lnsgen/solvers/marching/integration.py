@@ -16,7 +16,6 @@ from lnsgen.solvers.marching.grids import find_smaller_grid, fit_sublayers, move
 from lnsgen.solvers.marching.radau.breaks import Breaks
 from lnsgen.solvers.marching.radau.control import GRID_NOISE
 from lnsgen.solvers.marching.radau.evolution import Evolution
-from lnsgen.solvers.marching.radau.stacks import StackedCollocation, discretise
 from lnsgen.solvers.marching.radau.stages import solve_step, stages_of
 from lnsgen.solvers.marching.radau.stepping import FIRST, ROUGH, ROUGHEST, SHORTEST, Settings, Trial, choose_steps
 from lnsgen.solvers.marching.radau.steps import Interval, Scheme, Step, scheme_of
@@ -27,6 +26,7 @@ from lnsgen.solvers.spectral.adaptivity.planning import PROFILE_SLACK
 from lnsgen.solvers.spectral.adaptivity.regridding import Regridder, cut_off
 from lnsgen.solvers.spectral.collocation import singular_ends
 from lnsgen.solvers.spectral.newton import DiscreteSolution
+from lnsgen.solvers.spectral.stacks import StackedCollocation, discretise
 
 SAME_BRANCH = 0.1  # two states that are closer, relative, are on one branch
 UNHELPED = 0.9  # a longer domain that leaves this share of the remainder has not lessened it

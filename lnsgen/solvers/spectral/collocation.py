@@ -19,7 +19,7 @@ from lnsgen.numerics.conditions import off_the_ends
 from lnsgen.numerics.grids.grid import TAIL, Array, Grid
 from lnsgen.numerics.kernel import BoundKernel, Kernel
 
-KEPT_SIZE = 96  # larger grids are not worth their memory in a cache
+KEPT_SIZE, RECENT_SIZE = 96, 320  # larger grids are not worth their memory in a large cache, and in a small one
 LONG = 300  # on a domain of this many layers' thicknesses, rounding in repeated integrals starts to show
 # The relative rounding that is left in the profiles. Integrating twice makes it grow as the square of the length.
 LONG_ROUNDING, LEAST_ROUNDING, MOST_ROUNDING = 1e-18, 1e-11, 1e-7
@@ -241,12 +241,13 @@ class Collocation:
         return np.hstack([matrix, columns])
 
 
-_kept = lru_cache(maxsize=128)(Collocation)
+_kept, _recent = lru_cache(maxsize=128)(Collocation), lru_cache(maxsize=4)(Collocation)
 
 
 def collocation(kernel: Kernel, grid: Grid, singular: Ends = ()) -> Collocation:
-    """The discretisation on a real grid. Those on small grids are built once."""
-    return (_kept if grid.size <= KEPT_SIZE else Collocation)(kernel, grid, singular)
+    """The discretisation on a real grid. Those on small grids are built once, and those on middling ones seldom."""
+    build = _kept if grid.size <= KEPT_SIZE else _recent if grid.size <= RECENT_SIZE else Collocation
+    return build(kernel, grid, singular)
 
 
 def leading_matrices(kernel: Kernel, partials: Array) -> Array:

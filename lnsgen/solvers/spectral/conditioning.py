@@ -13,6 +13,7 @@ from lnsgen.numerics.search.backend import NoSolution
 from lnsgen.numerics.unfolding import stated_text
 from lnsgen.solvers.spectral.adaptivity.adaptation import finer, largest_size, transferred
 from lnsgen.solvers.spectral.collocation import Collocation
+from lnsgen.solvers.spectral.convection import unbalanced_unknown
 from lnsgen.solvers.spectral.newton import DiscreteSolution, factorise
 
 SINGULAR = 1e12  # an amplification at which rounding alone moves the solution by a thousandth
@@ -25,9 +26,10 @@ LOOSE = (
     "constant can be added to it. Give one condition on the value of {0}."
 )
 NOT_UNIQUE = (
-    "The solution is not unique, or there is none: the equations are singular at these values. A multiple of one "
-    "profile of {} can be added, and they still hold to rounding. Change the values, or add a condition that fixes "
-    "that profile's size, with a free constant to match."
+    "The solution is not unique, or there is none, or rounding would decide it: a multiple of one profile of {} can be "
+    "added, and the equations still hold to rounding. That happens at a resonance, and where exponentially small terms "
+    "fix a level or the place of a shock. Change the values, or add a condition that fixes that profile's size, with a "
+    "free constant to match."
 )
 
 
@@ -36,6 +38,8 @@ def amplification(root: DiscreteSolution) -> float:
 
     A grid that resolves the root need not resolve the mode that can be added to it, so finer ones may be tried.
     """
+    if unknown := unbalanced_unknown(root):
+        raise NoSolution(stated_text(NOT_UNIQUE.format(unknown)))
     kernel, system, z, partials, factors = root.bound.kernel, root.system, root.z, root.partials, root.factors
     sizes, judged = jet_sizes(kernel, z, root.length, partials)[:, None], root.system.layout.judged
     absent = sizes < TINY / EPS

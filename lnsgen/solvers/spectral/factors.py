@@ -10,7 +10,7 @@ from lnsgen.numerics.grids.grid import Array
 from lnsgen.numerics.kernel import Kernel
 from lnsgen.solvers.spectral.collocation import Collocation, layout_of
 
-LEAST_BLOCKED = 200  # unknowns; below this the calls cost more than the arithmetic that they save
+LEAST_BLOCKED = 300  # unknowns; below this the calls cost more than the arithmetic that they save
 WORTHWHILE = 0.5  # the share of a dense factorisation's arithmetic below which blocks are faster
 INVERSION_BLOCK = 32  # columns that LAPACK inverts at a time
 STABLE = 1e-10  # the backward error above which a block was too near singular to eliminate without exchanges

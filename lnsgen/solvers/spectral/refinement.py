@@ -8,16 +8,15 @@ import numpy as np
 
 from lnsgen.numerics.certify.agreement import until_agreed
 from lnsgen.numerics.certify.judge import USABLE, note_zero_fields
-from lnsgen.numerics.grids.elements import missed
 from lnsgen.numerics.search.backend import Doubted, NoSolution, Unconverged
 from lnsgen.numerics.search.settings import DECAYED, FORCED, FORCED_LENGTH
 from lnsgen.solvers.spectral.adaptivity.adaptation import (
     MEANINGLESS,
     far_field,
-    features_of,
     fitted_grid,
     grown,
     largest_size,
+    misses_feature,
     same_map,
 )
 from lnsgen.solvers.spectral.adaptivity.planning import (
@@ -109,7 +108,7 @@ class _Grids:
             if self._is_dead_end(root, remainder) or not (following := self._next(root, remainder, compared)):
                 return
             self.last = following
-            if compared and not self._misses(following):
+            if compared and not misses_feature(following):
                 self.first = self.first or root
                 latest = compare(root, following, self.tol)
                 resolved = is_resolved(following, self.tol)
@@ -134,15 +133,10 @@ class _Grids:
         if root.grid.size < least_size(self.tol) or not root.coefficient_tail < MEANINGLESS:
             return False
         if not self.continuation.unbounded:
-            return root.grid.edge == self.continuation.ends(root.bound)[1] and not self._misses(root)
+            return root.grid.edge == self.continuation.ends(root.bound)[1] and not misses_feature(root)
         # An exponential tail that has fallen to √tol half way is cut off at about tol.
         reached = DECAYED if root.length > WINDOW_LENGTH else min(3 * math.sqrt(self.tol), DECAYED)
-        return remainder <= reached and not unreached_by(root) and not self._misses(root)
-
-    def _misses(self, root: DiscreteSolution) -> bool:
-        """Whether a narrow feature may lie between the points. Two such grids would agree on the wrong answer."""
-        narrow = [feature for feature in features_of(root) if feature.width]
-        return bool(narrow and missed(root.grid, narrow))
+        return remainder <= reached and not unreached_by(root) and not misses_feature(root)
 
     def _is_dead_end(self, root: DiscreteSolution, remainder: float) -> bool:
         self._forced = self._forced + 1 if remainder > FORCED and root.length > FORCED_LENGTH else 0

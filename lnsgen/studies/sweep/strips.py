@@ -10,14 +10,12 @@ from scipy.spatial.distance import cdist
 
 import lnsgen
 from lnsgen import progress
-from lnsgen.codegen.loading import bind
+from lnsgen.derivation.values import merged_values
 from lnsgen.errors import LnsgenError, SpecError
 from lnsgen.numerics.grids.grid import Array
-from lnsgen.numerics.kernel import BoundKernel
-from lnsgen.numerics.options import check_domain
 from lnsgen.numerics.solution import Solution
 from lnsgen.numerics.threads import one_thread
-from lnsgen.solvers.batched_chord import Batch, BatchedChord
+from lnsgen.solvers.batch.driver import Batch, BatchedChord
 from lnsgen.solvers.marching.failures import Separated
 from lnsgen.solvers.spectral.driver import TOLERANCE
 from lnsgen.solvers.warm import Follower
@@ -108,11 +106,11 @@ class _Work:
                 self._record(int(places[row, middle]), result)
                 pending[row, middle] = False
             if self._is_worth_a_batch(places[row]) and isinstance(result, Solution) and follower.refined:
-                batch = chord.solve(follower.refined, bounds := self._bind(points[row]))
+                batch = chord.solve(follower.refined, members := self._parameters(points[row]))
                 if may_tighten and batch and (batch.unresolved & pending[row]).any():
                     pending[row] &= ~self._record_batch(places[row], pending[row], batch, result)
                     may_tighten = False
-                    batch = chord.solve(follower.refined, bounds) if follower.tighten(TIGHTER) else None
+                    batch = chord.solve(follower.refined, members) if follower.tighten(TIGHTER) else None
                 pending[row] &= ~self._record_batch(places[row], pending[row], batch, result)
         for side in (slice(middle), slice(middle + 1, None)):
             if pending[:, side].any():
@@ -134,19 +132,19 @@ class _Work:
             assert follower
             self._record(int(places[base]), result := self._attempt(follower, points[base]))
             if self._is_worth_a_batch(near) and isinstance(result, Solution) and follower.refined:
-                batch = self._chord().solve(follower.refined, self._bind(points[near]))
+                batch = self._chord().solve(follower.refined, self._parameters(points[near]))
                 done = self._record_batch(places[near], ~done, batch, result)
             pending = np.setdiff1d(pending, [base, *near[done]])
             size = int(np.clip(GROW * done.sum(), LEAST_BATCH, MOST_BATCH))
 
-    def _bind(self, points: Array) -> list[BoundKernel | None]:
+    def _parameters(self, points: Array) -> list[dict[str, float] | None]:
         """None for a point that is refused; solving it on its own then gives the cause."""
-        bounds: list[BoundKernel | None] = [None] * len(points)
+        found: list[dict[str, float] | None] = [None] * len(points)
+        problem, names = self.setting.problem, self.setting.kernel.parameters
         for index, point in enumerate(points):
             with suppress(LnsgenError):
-                check_domain(bound := bind(self.setting.case.at(self._changes(point))), self.setting.case.eta_max)
-                bounds[index] = bound
-        return bounds
+                found[index] = merged_values(problem, names, self._values(point))
+        return found
 
     def _attempt(self, follower: Follower, point: Array) -> Solution | LnsgenError:
         """From the follower's last solution; afresh at a point where a bare spec needs other scales."""

@@ -138,13 +138,13 @@ def _solve_by_chord(
     stages.set_rates(z, start)
     weights = stages.evolution.weigh(np.abs(z[-1, -1]))
     correct = shared.factors.pop(index, None) or factorise_decoupled(stages, stages.linearise(z)[1], weights)
-    anderson = iterate(stages, correct, start, z, correct(stages.residuals(z)), weights, tol)
-    if not anderson.error <= tol:
+    iteration = iterate(stages, correct, start, z, correct(stages.residuals(z)), weights, tol)
+    if not iteration.error <= tol:
         return None
-    if len(anderson.sizes) <= SLOW:
+    if len(iteration.sizes) <= SLOW:
         shared.factors[index] = correct
     return Step(
-        stages.system, stages.scheme, stages.interval, np.concatenate([start[None], z]), weights, anderson.error
+        stages.system, stages.scheme, stages.interval, np.concatenate([start[None], z]), weights, iteration.error
     )
 
 

@@ -11,15 +11,16 @@ A second derivative adds λ²M₂. In a slab of time, the eigenvectors of its ow
 import math
 from collections.abc import Callable
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from lnsgen.numerics.grids.grid import Array
+from lnsgen.solvers.anderson import AndersonAcceleration
 from lnsgen.solvers.marching.radau.evolution import Evolution, RateGroup
-from lnsgen.solvers.marching.radau.stacks import StackedCollocation, StackedKernel
 from lnsgen.solvers.marching.radau.steps import TINY, Interval, Scheme, Step, combine
 from lnsgen.solvers.spectral.newton import Factors
+from lnsgen.solvers.spectral.stacks import StackedCollocation, StackedKernel
 
 ITERATIONS = 16  # with one set of factors
 JACOBIANS = 4  # in one step; a shorter step is cheaper than more
@@ -32,7 +33,6 @@ NEWTON_REGION = 0.05  # after a larger correction, backward Euler takes a new Ja
 DECAY = 10  # errors are measured against a jet's size in the step, but at most this many times its size at the end
 DEGENERATE = 1e-6  # a leading coefficient below this share of its greatest value is no measure of its equation
 ROUGHER = 0.01  # a highest derivative counts for this much in the iteration, since it takes up the rates' rounding
-RIDGE = 1e-12  # keeps Anderson's least-squares problem regular when two corrections are parallel
 Correct = Callable[[Array], Array]  # from the kernel's residuals at each stage to minus the correction of its state
 
 
@@ -183,65 +183,41 @@ def _diagonalise(matrix: Array) -> tuple[Array, Array, Array]:
     return values[kept], np.linalg.inv(vectors)[kept], (vectors * np.where(values.imag > 0, 2, 1))[:, kept]
 
 
-class AndersonAcceleration:
-    """The shared Jacobian misjudges a few modes, in the far field above all. This finds them from the corrections."""
-
-    def __init__(self, weights: Array, most: int = ITERATIONS) -> None:
-        """`weights` is a column, for as many rows of the state as count."""
-        self.weights, self._most = weights, most
-        self.sizes: list[float] = []  # of the corrections
-
-    def mix(self, back: Array) -> Array:
-        """In place of a correction, the blend of all so far that leaves the least."""
-        count, scaled = len(self.sizes), (back[:, : len(self.weights)] * self.weights).ravel()
-        if not count:
-            self._scaled, self._ends = np.empty((self._most, len(scaled))), np.empty((self._most, back.size))
-            self._gram, self._moved = np.empty((self._most, self._most)), np.zeros(back.size)
-        self._scaled[count] = scaled
-        self._gram[count, : count + 1] = self._gram[: count + 1, count] = self._scaled[: count + 1] @ scaled
-        self._ends[count] = target = self._moved + back.ravel()  # where it would lead, from the first state
-        self.sizes.append(math.sqrt(self._gram[count, count] * len(self.weights) / len(scaled)))
-        if count:
-            # The shares add up to 1. Each correction is taken at unit size, lest the first hide the last.
-            units = 1 / (np.array(self.sizes) + TINY)
-            gram = self._gram[: count + 1, : count + 1] * units * units[:, None]
-            shares = units * lapack.dgesv(gram + RIDGE * np.diag(gram.diagonal()), units)[2]
-            if np.isfinite(total := shares.sum()) and total:
-                target = shares @ self._ends[: count + 1] / total
-        move, self._moved = target - self._moved, target
-        return move.reshape(back.shape)
+class Iteration(NamedTuple):
+    sizes: list[float]  # of the corrections, relative
 
     @property
     def error(self) -> float:
         """What remains: the last correction times its contraction rate."""
-        return (
-            self.sizes[-1] * MARGIN * (min(self.sizes[-1] / (self.sizes[-2] + TINY), 1) if self.sizes[1:] else MARGIN)
-        )
+        sizes = self.sizes
+        return sizes[-1] * MARGIN * (min(sizes[-1] / (sizes[-2] + TINY), 1) if sizes[1:] else MARGIN)
 
     def is_stuck(self) -> bool:
         """Whether the corrections diverge, or have not halved in three iterations."""
         sizes = self.sizes
-        return not sizes[-1] < DIVERGED * min(sizes) + RIDGE or (
-            len(sizes) > 4 and min(sizes[-3:]) > min(sizes[:-3]) / 2
-        )
+        diverges = not sizes[-1] < DIVERGED * min(sizes) + NOISE / DIVERGED
+        return diverges or (len(sizes) > 4 and min(sizes[-3:]) > min(sizes[:-3]) / 2)
 
 
 def iterate(
     stages: Stages, correct: Correct, start: Array, z: Array, back: Array, weights: Array, tol: float
-) -> AndersonAcceleration:
+) -> Iteration:
     """Correct z in place with one set of factors, beginning with the correction `back`, for as long as that pays."""
     layout = stages.system.layout
-    counted = np.zeros_like(weights)
-    counted[: layout.steady], counted[layout.tops], counted[layout.judged] = 1, ROUGHER, 1
-    anderson = AndersonAcceleration((weights * counted)[: layout.steady])
+    counted = np.zeros((layout.steady, 1))
+    counted[:], counted[layout.tops], counted[layout.judged] = 1, ROUGHER, 1
+    counted *= weights[: layout.steady] / math.sqrt(len(back) * back.shape[-1])
+    acceleration, iteration = AndersonAcceleration(ITERATIONS), Iteration([])
     for _ in range(ITERATIONS):
-        z -= anderson.mix(back).reshape(z.shape)
+        step, size = acceleration.step(back.reshape(1, -1), (back[:, : layout.steady] * counted).reshape(1, -1))
+        z -= step.reshape(z.shape)
         stages.set_rates(z, start)
-        far_off = stages.shape == (1, 1) and anderson.sizes[-1] > NEWTON_REGION
-        if anderson.error <= tol or anderson.is_stuck() or far_off:
+        iteration.sizes.append(size.item())
+        far_off = stages.shape == (1, 1) and iteration.sizes[-1] > NEWTON_REGION
+        if iteration.error <= tol or iteration.is_stuck() or far_off:
             break
         back = correct(stages.residuals(z))
-    return anderson
+    return iteration
 
 
 def solve_step(stages: Stages, start: Array, guess: Array, tol: float) -> Step | None:
@@ -265,11 +241,11 @@ def solve_step(stages: Stages, start: Array, guess: Array, tol: float) -> Step |
         z += gap
         sizes = (np.abs(flatten(z)) + np.abs(back)).max(axis=2, keepdims=True)
         weights = stages.evolution.weigh(np.minimum(sizes.max(axis=0), DECAY * sizes[-1]), stages.interval.fading)
-        anderson = iterate(stages, correct, start, z, back, weights, tol)
-        if anderson.error <= max(tol, NOISE):
+        iteration = iterate(stages, correct, start, z, back, weights, tol)
+        if iteration.error <= max(tol, NOISE):
             first = stages.scheme.at_start(z) if stages.interval.self_starting else start[None]
-            return Step(system, stages.scheme, stages.interval, np.concatenate([first, z]), weights, anderson.error)
-        if not is_euler and not anderson.sizes[-1] < anderson.sizes[0] / 3:
+            return Step(system, stages.scheme, stages.interval, np.concatenate([first, z]), weights, iteration.error)
+        if not is_euler and not iteration.sizes[-1] < iteration.sizes[0] / 3:
             if attempt or not may_couple:
                 break
             z = guess.copy()

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.polynomial import chebyshev, legendre
 
 from lnsgen.numerics.grids.grid import Array
-from lnsgen.solvers.marching.radau.stacks import StackedCollocation
+from lnsgen.solvers.spectral.stacks import StackedCollocation
 
 TINY = 1e-300  # keeps 0/0 from being NaN
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from lnsgen.numerics.grids.grid import Array
+from lnsgen.solvers.anderson import AndersonAcceleration
 from lnsgen.solvers.marching.radau.evolution import Evolution
-from lnsgen.solvers.marching.radau.stacks import StackedKernel
 from lnsgen.solvers.marching.radau.stages import (
     ITERATIONS,
     MOST_COUPLED,
-    AndersonAcceleration,
+    Iteration,
     Stages,
     factorise_coupled,
     factorise_decoupled,
@@ -19,6 +19,7 @@ from lnsgen.solvers.marching.radau.stages import (
 )
 from lnsgen.solvers.marching.radau.steps import Step
 from lnsgen.solvers.sensitivity import STEP
+from lnsgen.solvers.spectral.stacks import StackedKernel
 
 ACCURACY = 1e-9  # of the iteration, relative to its first correction
 QUICKLY_COUPLED = 100  # unknowns for each parameter, up to which one exact Jacobian is quicker than iterating
@@ -32,13 +33,16 @@ def differentiate_step(evolution: Evolution, step: Step, start: Array, names: Se
     partials = stages.linearise(z)[1]
     exact = scheme.stages * system.size <= min(MOST_COUPLED, MOST_COUPLED / 4 + QUICKLY_COUPLED * len(names))
     correct = factorise_coupled(stages, partials) if exact else factorise_decoupled(stages, partials, step.weights)
-    most = 1 if exact else 3 * ITERATIONS
+    most, steady = 1 if exact else 3 * ITERATIONS, system.layout.steady
     layers = []
     for forcing, first in zip(_differentiate_residuals(stages, z, names), start[:, None], strict=True):
-        change, anderson = np.zeros_like(z), AndersonAcceleration(step.weights[: system.layout.steady], most)
+        change, acceleration, iteration = np.zeros_like(z), AndersonAcceleration(most), Iteration([])
         for _ in range(most):
-            change -= anderson.mix(correct(forcing + stages.respond(partials, change, first))).reshape(z.shape)
-            if anderson.error <= ACCURACY * anderson.sizes[0]:
+            back = correct(forcing + stages.respond(partials, change, first))
+            blended, size = acceleration.step(back.reshape(1, -1), (back * step.weights)[:, :steady].reshape(1, -1))
+            change -= blended.reshape(z.shape)
+            iteration.sizes.append(size.item())
+            if iteration.error <= ACCURACY * iteration.sizes[0]:
                 break
         stages.respond(partials, change, first)
         first = scheme.at_start(change) if step.interval.self_starting else first[None]

@@ -18,11 +18,11 @@ from lnsgen.numerics.search.tail import FarField
 from lnsgen.numerics.search_inputs import far_field_of
 from lnsgen.solvers.spectral.adaptivity.equidistribution import element_sizes, judged_state, sizes_of
 from lnsgen.solvers.spectral.collocation import KEPT_SIZE, layout_of
+from lnsgen.solvers.spectral.convection import thinnest_layer
 from lnsgen.solvers.spectral.newton import DiscreteSolution
 
 SPREAD = 5.0  # the map's width, in thicknesses of the thinnest layer
 AT_WALL = 6.0  # a layer within this many of its thicknesses from the wall is the wall's
-THIN = 1 / 50  # of the domain: a layer that a first grid cannot show
 MEANINGLESS = 0.01  # a root with a larger coefficient tail does not show where its layers are
 ONE_MAP = 96  # points; beyond these, elements take over unless twice as many will bring the tail down to `SERVED`
 SERVED = 1e-9
@@ -59,6 +59,12 @@ def features_of(root: DiscreteSolution) -> tuple[Feature, ...]:
     return known + features_of_state(root.bound, root.grid, root.z, tail) if tail < MEANINGLESS else known
 
 
+def misses_feature(root: DiscreteSolution) -> bool:
+    """Whether a narrow feature may lie between the points. Two such grids would agree on the wrong answer."""
+    narrow = [feature for feature in features_of(root) if feature.width]
+    return bool(narrow and missed(root.grid, narrow))
+
+
 def with_features(bound: BoundKernel, grid: Grid) -> Grid:
     """The grid itself if it misses no feature of the known functions; else elements as fine as it, that miss none."""
     if not (features := features_across(bound)) or not missed(grid, features):
@@ -73,7 +79,7 @@ def fitted_grid(root: DiscreteSolution, size: int, edge: float) -> Grid:
     One of elements has as many points as give it the digits that `size` would give one map.
     """
     grid, tail, features = root.grid, root.coefficient_tail, features_of(root)
-    foretold = _convected_layer(root) if tail > MEANINGLESS else None
+    foretold = thinnest_layer(root) if tail > MEANINGLESS else None
     if _suits_one_map(root, size):
         single = _one_map(root, size, edge, foretold)
         if not features or not missed(single, features):
@@ -101,7 +107,8 @@ def _suits_one_map(root: DiscreteSolution, size: int) -> bool:
         return False
     if grid.size < ONE_MAP // 2 or not SERVED / 100 < tail < MEANINGLESS / 10:
         return True
-    smooth = root.bound.kernel.polynomial and not root.system.singular and tail < 10 * SERVED
+    # A polynomial system has no kink. Its coefficients fall slowly only for a stale map, or a thin layer at the cut.
+    smooth = root.bound.kernel.polynomial and not root.system.singular and (grid.size < ONE_MAP or tail > GUIDE)
     return smooth or not Decay(np.abs(grid.coefficients(judged_state(root))).max(axis=0)).slow.any()
 
 
@@ -131,35 +138,6 @@ def _one_map(root: DiscreteSolution, size: int, edge: float, foretold: Feature |
     if math.isfinite(root.bound.domain[1]) and steep[-1] == length:
         return Grid(size, wall, edge, width, mirrored=True)
     return Grid(size, wall, edge, max(width, rounded(steep[-1]) / length / 2))
-
-
-def _convected_layer(root: DiscreteSolution) -> Feature | None:
-    """The thinnest layer that the equations' coefficients foretell.
-
-    Where a y'' + b y' leads an equation, y' goes as exp(-∫ b/a), and the layer lies where that is greatest.
-    """
-    kernel, grid = root.bound.kernel, root.grid
-    distances, layers = np.abs(grid.eta - grid.wall), []
-    for equation, top in enumerate(root.system.layout.tops):
-        a, b = (
-            root.partials[(kernel.partial_rows == equation) & (kernel.partial_jets == jet)] for jet in (top, top - 1)
-        )
-        if not (kernel.orders[equation] and len(a) and len(b)):
-            continue
-        if np.isfinite(rate := -b[0] / a[0] * np.sign(grid.length)).all():
-            best = int(np.append(0, np.cumsum((rate[1:] + rate[:-1]) * np.diff(distances))).argmax())
-            k = min(best if rate[best] > 0 else max(best - 1, 0), grid.size - 2)
-            slope = (rate[k + 1] - rate[k]) / (distances[k + 1] - distances[k])
-            if rate[k] > 0 >= rate[k + 1]:
-                layers.append((1 / math.sqrt(-slope), distances[k] - rate[k] / slope))
-            else:
-                layers.append((1 / (abs(rate[best]) + math.sqrt(abs(slope))), distances[best]))
-    thickness, distance = min(layers, default=(math.inf, 0.0))
-    return (
-        Feature(grid.wall + math.copysign(distance, grid.length), thickness)
-        if 0 < thickness < THIN * root.length
-        else None
-    )
 
 
 def finer(grid: Grid, unbounded: bool, longer: float = LONGER) -> Grid:

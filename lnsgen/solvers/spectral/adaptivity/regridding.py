@@ -2,9 +2,7 @@
 
 import math
 
-from lnsgen.numerics.certify.arguments import features_across
 from lnsgen.numerics.certify.decay import NOISE, growth_for
-from lnsgen.numerics.grids.elements import missed
 from lnsgen.numerics.grids.grid import Grid
 from lnsgen.numerics.search.settings import LONGEST
 from lnsgen.numerics.search.tail import fit_tail
@@ -14,6 +12,7 @@ from lnsgen.solvers.spectral.adaptivity.adaptation import (
     fitted_grid,
     grown,
     largest_size,
+    misses_feature,
     rounded,
 )
 from lnsgen.solvers.spectral.adaptivity.planning import NOISE_MARGIN, PROFILE_SLACK, unreached_by
@@ -57,9 +56,7 @@ class Regridder:
 
     def excess(self, root: DiscreteSolution) -> float:
         """How many times too coarse or too short the root's grid is."""
-        narrow = [feature for feature in features_across(root.bound) if feature.width]
-        unseen = FAR_OFF if narrow and missed(root.grid, narrow) else 0.0
-        return max(root.coefficient_tail / self.smooth, self.shortfall(root), unseen)
+        return max(root.coefficient_tail / self.smooth, self.shortfall(root), FAR_OFF * misses_feature(root))
 
     def better(self, root: DiscreteSolution) -> Grid | None:
         """A grid on which the excess would be less; None if it would be too large."""

@@ -1,20 +1,21 @@
 """The members of a batch on one grid: their states side by side, and the chord iteration that corrects them."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
+from lnsgen.numerics.certify.scale import TINY
+from lnsgen.numerics.certify.zero import are_fields
 from lnsgen.numerics.functions import elementary
 from lnsgen.numerics.grids.grid import Array, Grid
-from lnsgen.numerics.kernel import BoundKernel
 from lnsgen.numerics.search.settings import MOST_CONTRACTION
 from lnsgen.solvers.anderson import AndersonAcceleration
-from lnsgen.solvers.marching.radau.stacks import StackedKernel, discretise
 from lnsgen.solvers.spectral.collocation import Collocation
 from lnsgen.solvers.spectral.newton import DiscreteSolution
+from lnsgen.solvers.spectral.stacks import StackedKernel, discretise
 
 MOST_STEPS = 30
+DEPTH = 9  # corrections that the acceleration keeps
 PATIENCE = 4  # steps over which contraction is judged, since accelerated ones do not shrink evenly
 FURTHEST = 1.0  # a first step that is as large as the state itself predicts nothing
 TRANSIENT = 0.05  # steps below this relative size may grow at first, as one field's change passes into the next
@@ -30,9 +31,8 @@ OVERFLOWING = float(np.finfo(np.float32).max)  # the square of a larger step cou
 class Members:
     """Arrays have a row for each member."""
 
-    def __init__(self, root: DiscreteSolution, bounds: Sequence[BoundKernel], stacked: StackedKernel) -> None:
-        """`stacked` is the same kernels as one."""
-        self.root, self.bounds, self.stacked, count = root, bounds, stacked, len(bounds)
+    def __init__(self, root: DiscreteSolution, stacked: StackedKernel) -> None:
+        self.root, self.stacked, count = root, stacked, stacked.coefficients.shape[1]
         self._system = discretise(root.bound.kernel, root.grid)
         self._scales = root.system.unknowns(np.broadcast_to(root.weights, root.z.shape))
         self.offsets = np.zeros((count, root.system.size))  # the unknown vectors less the root's
@@ -45,12 +45,19 @@ class Members:
         judged = self._system.layout.judged
         return (np.abs(self.z.take(judged, 1) @ self._system.tails) * self.root.weights[judged]).max(axis=(1, 2))
 
+    def field_shares(self) -> Array:
+        """The least ratio of a member's field to the root's, up to 1. Errors are measured on the root's scale."""
+        kernel, root = self.root.bound.kernel, self.root
+        heights = np.abs(np.concatenate([root.z[None], self.z])).max(axis=2) * root.weights[:, 0]
+        fields = np.maximum.reduceat(heights[:, : kernel.starts[-1]], kernel.starts[:-1], axis=1)
+        return (fields[1:] / fields[0]).min(axis=1, initial=1, where=are_fields(kernel) & (fields[0] > 0))
+
     def correct(self, offsets: Array, tol: float, wanted: Array) -> None:
         """Iterate on the wanted members, from these offsets, until their states and outputs settle."""
         root, rows = self.root, np.flatnonzero(wanted)
         if not len(rows):
             return
-        acceleration, going = AndersonAcceleration(self._scales), np.ones(len(rows), bool)
+        acceleration, going = AndersonAcceleration(DEPTH), np.ones(len(rows), bool)
         weights, sizes = root.weights[:, 0] ** 2 / root.grid.size, np.full((MOST_STEPS, len(rows)), np.inf)
         self.offsets[rows] = offsets[rows]
         z, stacked = root.z + self._system.states(offsets[rows]), self.stacked.take(rows)
@@ -59,7 +66,10 @@ class Members:
             failed = going & ~(np.abs(chord.sum(axis=1)) < OVERFLOWING)
             self.left[rows[failed]], going[failed] = np.inf, False
             chord[~going] = 0
-            back, shortfall = acceleration.step(chord)
+            back, lengths = acceleration.step(chord, chord * self._scales)
+            back[~going] = 0
+            # A blended step may be far shorter than the plain one, which then tells better what is left.
+            shortfall = np.maximum(lengths / (np.linalg.norm(back * self._scales, axis=1) + TINY), 1)
             change = self._system.states(back)
             sizes[count] = size = np.sqrt(np.einsum("mjp,mjp->mj", change, change) @ weights) * shortfall
             self.offsets[rows] -= back

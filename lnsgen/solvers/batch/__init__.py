@@ -1,0 +1,1 @@
+"""Many neighbours of one solution, solved together."""
