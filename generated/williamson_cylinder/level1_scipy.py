@@ -489,6 +489,7 @@ def check_guards(
 
 # Starts
 SEEDS = (0.0, 1.0, -1.0)  # to try in turn; see `starting_profiles`
+FAR_SEEDS = (4.0, -4.0, 16.0, -16.0)  # where no condition fixes the level of an unknown
 LAYER = 8.0  # a half line's first length, in thicknesses of the starting profiles: exp(-8) is about `DECAYED`
 THIN = 0.3  # the thickness of the second try; a thinner layer is less nonlinear
 THICK = 4.0  # that of the last, for layers that suction does not hold to the wall
@@ -515,7 +516,7 @@ SHRINK = 3.0  # divides a rejected step
 SHORTEST_STEP = 1e-6  # of a path in the values; it places a fold to five digits
 SHORTEST_LENGTHENING = 3e-3  # of a doubling of the domain; the place of a fold in the length is of no use
 SHORTEST_IF_FORCED = 0.2  # the same where a layer stands at the edge: it moves with the cut, and shows no decay
-SHORTEST_AT_CROSSING = 1e-7  # once a root of the other sign has shown; an imperfection e needs steps of about e^(2/3)
+SHORTEST_AT_CROSSING = 1e-11  # once a root of the other sign has shown; an imperfection e needs steps of about e^(2/3)
 SAME_LENGTH = 1e-14  # lengths that differ by this share differ by rounding
 MOST_STEPS = 400
 CROSSING_STEP = 3e-4  # of the longest: a step so short may pass a point where two branches cross,
@@ -1067,7 +1068,8 @@ def oscillation_phase(outline: Outline, linear: Linearisation) -> float:
 
 NO_CAUSE = (
     "No solution was found, from starting profiles, from a short domain or from other values. There may be none, or "
-    "the conditions may not fix one. If you know roughly what it looks like, give the spec a `guess`."
+    "the conditions may not fix one. If you know roughly what it looks like, give the spec a `guess`. If a small "
+    "number multiplies a highest derivative, name it under `values`, so that the search can start from a larger one."
 )
 OVERFLOW = (
     "The condition {} overflows, or is undefined, at these values: a part of it is beyond 1e308. Divide the unknown by "
@@ -1169,7 +1171,10 @@ def explain_stop(backend: Stepper[R], stop: Stopped) -> str | None:
 def explain_roughness(stops: Iterable[Stopped]) -> str | None:
     """What is left to say if no two discretisations were fit to compare."""
     if any(isinstance(stop, Unconverged) for stop in stops):
-        return "The profiles are not resolved by the finest grid allowed: the solution may be singular, or not unique."
+        return (
+            "The profiles are not resolved by the finest grid allowed. They may have more waves or narrow features "
+            "than it can hold, or the solution may be singular, or not unique."
+        )
     return None
 
 
@@ -1255,6 +1260,7 @@ def _recurs(backend: Stepper[R], earlier: R, last: R) -> bool:
 HIGH_MODE = 30.0  # a phase above this is more than a first grid resolves
 POINTS_PER_RADIAN = 1.6  # five to a half wave, of which a fit uses two thirds; a polynomial needs π/2
 MOST_START_POINTS = 400
+MOST_FITS = 6  # each on a longer or finer grid than the last
 LITTLE_SLACK = 0.03  # what a jet's own velocity may be, where a first domain cuts it
 SAME_ROOT = 3e-3  # how far refinement may move a root whose own error is the square of this
 # How far a free constant may be from its start, and still be taken for the nearest value without a fitted start:
@@ -1343,19 +1349,38 @@ class Routes(Generic[R]):
                 free = {name: self.outline.free[name] * (3 - ratio) / 2 for name, ratio in self._ratios(root).items()}
                 roots.append(self._from_fitted(values, seed, free))
                 break
+        if min(map(self._stray, roots), default=1) > NEAR_START:  # Newton's iteration may have leapt from a flat place
+            for factor in (1 - NEAR_START, 1 + NEAR_START):
+                with suppress(Stopped):
+                    free = {name: factor * start for name, start in self.outline.free.items()}
+                    roots.append(self._settled(self.from_conditions(values, free=free)))
+        return self._nearest(roots)
+
+    def _from_fitted(self, values: Values, seed: float, free: Values | None = None) -> R:
+        """From profiles that suit the free constants' starts, on as long and fine a grid as the root turns out to need.
+
+        The mode that is nearest on a short domain is another than that on the half line.
+        """
+        thickness, points, roots = 1.0, 0, []
+        with suppress(Stopped):
+            for _ in range(MOST_FITS):
+                options = {"source": "fitted", "fine": True, "points": points, "free": free}
+                found = self.from_conditions(values, thickness, [seed], **options)
+                roots.append(root := self._settled(found))
+                phase = oscillation_phase(self.outline, self.backend.linearise(root))
+                short = phase > 0 and root.length > found.length and self._stray(root) > SAME_ROOT
+                if not short and not (phase > max(HIGH_MODE, points) and points < MOST_START_POINTS):
+                    break
+                thickness = max(root.length / LAYER, 1.0)
+                # On a half line the waves crowd into a part of the domain.
+                points = int(min(POINTS_PER_RADIAN * phase * (1 + self.outline.half_line), MOST_START_POINTS))
+        return self._nearest(roots)
+
+    def _nearest(self, roots: list[R]) -> R:
+        """To the free constants' starts, of those that are resolved."""
         if not roots:
             raise Stopped
         return min(roots, key=lambda root: (self.backend.far_field(root).noise > SAME_ROOT, self._stray(root)))
-
-    def _from_fitted(self, values: Values, seed: float, free: Values | None = None, points: int = 0) -> R:
-        """From profiles that suit the free constants' starts, on as many points as the root's oscillation needs."""
-        root = self._settled(
-            self.from_conditions(values, seeds=[seed], source="fitted", fine=True, points=points, free=free)
-        )
-        phase = oscillation_phase(self.outline, self.backend.linearise(root))
-        if phase > max(HIGH_MODE, points) and points < MOST_START_POINTS:
-            return self._from_fitted(values, seed, free, int(min(POINTS_PER_RADIAN * phase, MOST_START_POINTS)))
-        return root
 
     def _with_least_slack(self, values: Values) -> R:
         """Rest solves a jet's equations, and a reversed flow does on a cut domain. Only the jet leaves no slack."""
@@ -1476,11 +1501,12 @@ class Search(Generic[R]):
         if not self.other and (obstacle := backend.obstacle()):
             raise NoSolution(obstacle)
         self.report("Following the solution from a short domain")
-        found = self._attempt(partial(routes.from_short_domain, values))
+        turned_back = bool(home) and not outline.free and any(stop.trail for stop in self.stops)
+        found = self._attempt(partial(routes.from_short_domain, values), first_only=turned_back)
         cause = None if found else self._cause()
         for route in () if found else self._other_routes():
             found = found or self._attempt(route, first_only=True, rations=UNLIKELY_RATIONS if cause else 1)
-        return found or self._from_other_values(cause)
+        return found or self._from_other_values(cause, chooses or bool(home))
 
     def _attempt(
         self, route: Callable[[], R], *, first_only: bool = False, wary: bool = False, rations: float = 1
@@ -1544,11 +1570,16 @@ class Search(Generic[R]):
             yield partial(routes.from_conditions, values, THIN, fine=True)
             if self.outline.half_line:
                 yield partial(routes.from_conditions, values, THICK, fine=True)
+            elif not self.outline.anchored:
+                yield partial(routes.from_conditions, values, seeds=FAR_SEEDS)
             yield partial(routes.from_conditions, values, seeds=SEEDS[1:2], source="fitted", fine=True)
         yield partial(routes.from_conditions, values, seeds=SEEDS[:1], source="lower level")
 
-    def _from_other_values(self, cause: str | None) -> Any:
-        """The last route. If it fails too, where it stopped tells most; else the `cause` that the first route met."""
+    def _from_other_values(self, cause: str | None, has_first: bool) -> Any:
+        """The last route. If it fails too, where it stopped tells most; else the `cause` that the first route met.
+
+        Unless the problem `has_first`, a solution at other values has no better claim than any other.
+        """
         backend, obstacle, stall = self.backend, None, None
         backend.budget.allow(1 if cause else 3)
         for start in islice(self._neighbours(), WALKS):
@@ -1557,6 +1588,8 @@ class Search(Generic[R]):
             try:
                 root = vary(backend, start, self.outline.values)
             except Stopped as stop:
+                if backend.is_linear(start) and explain_roughness(self.stops):
+                    break  # it has one solution whatever lies on the way, and the grid is what fails
                 stall = stall or explain_stall(self.outline, stop, start)
                 if obstacle := obstacle or explain_walk(backend, stop, start):
                     backend.budget.allow(DETOUR_RATIONS if len(self.outline.values) > 1 else -1)
@@ -1564,7 +1597,7 @@ class Search(Generic[R]):
             if found := self._attempt(partial(settle, backend, root)):
                 return found
             break
-        if self.other and obstacle:
+        if self.other and obstacle and has_first:
             raise NoSolution(f"{obstacle} Another branch does have a solution here; a `guess` in the spec picks it.")
         if self.other:
             self.notes += (NOT_FIRST,)
@@ -2437,4 +2470,4 @@ if __name__ == "__main__":
         raise SystemExit(f"Error: {failure}") from None
 
 
-# Generated by lnsgen, which will not overwrite this file once it is edited. Checksum: 23d0dfb1cf8eb930
+# Generated by lnsgen, which will not overwrite this file once it is edited. Checksum: b34748908c0f778f

@@ -15,8 +15,10 @@ from lnsgen.numerics.grids.elements import Elements
 from lnsgen.numerics.grids.grid import Array, Grid
 from lnsgen.numerics.kernel import BoundKernel, Kernel
 from lnsgen.numerics.profiles import Profiles
+from lnsgen.numerics.search.tail import ABOVE_NOISE
+from lnsgen.numerics.search_inputs import far_field_of
 from lnsgen.numerics.threads import one_thread
-from lnsgen.solvers.spectral.adaptivity.adaptation import finer, largest_size, transferred
+from lnsgen.solvers.spectral.adaptivity.adaptation import far_field, finer, largest_size, transferred
 from lnsgen.solvers.spectral.collocation import Collocation
 from lnsgen.solvers.spectral.comparison import Refined, iteration_tolerance
 from lnsgen.solvers.spectral.newton import DiscreteSolution, factorise, newton, weights_of
@@ -25,6 +27,8 @@ from lnsgen.solvers.spectral.slow_decay import limit
 STEP = 1e-30
 RESOLVED = 1e-6  # the coefficient tail of a derivative's profiles; its outputs are some digits better
 EXTRAPOLATED = 100 * USABLE  # the largest error of a derivative's limit, whose terms hold logarithms too
+DECAYED = 1e-4  # what may be left of a derivative half way to the cut, which then costs it the square of that
+LONGER = 4.0  # the factor on a domain that is too short for it
 Stepped = tuple[Grid, BoundKernel, Array]
 
 
@@ -71,9 +75,9 @@ class Sensitivity:
                 f"A term jumps where {kernel.module.SWITCHES[0]} changes sign, and derivatives cannot follow that "
                 "place as it moves. Smooth the jump over a small width, with tanh in place of sign or step."
             )
-        self.names = tuple(names)
+        self.names, unbounded = tuple(names), refined.coarse.length != root.length and not refined.sequence
         with one_thread, np.errstate(all="ignore"):
-            self._root, self._steps = _resolved_steps(root, names)
+            self._root, self._steps = _resolved_steps(root, names, unbounded)
             self.matrix = _matrix(kernel, self._steps)  # a row an output, a column a parameter
             if refined.sequence:
                 self.matrix = _limit_of_matrices(refined, names)
@@ -108,27 +112,35 @@ def _steps(root: DiscreteSolution, names: Sequence[str]) -> list[Stepped]:
     return steps
 
 
-def _resolved_steps(root: DiscreteSolution, names: Sequence[str]) -> tuple[DiscreteSolution, list[Stepped]]:
-    """The same on a grid that resolves the derivatives too. They may have a layer that the root lacks."""
-    kernel = root.bound.kernel
+def _resolved_steps(
+    root: DiscreteSolution, names: Sequence[str], unbounded: bool
+) -> tuple[DiscreteSolution, list[Stepped]]:
+    """The same on a grid that suits the derivatives too. They may have a layer of their own, or reach further."""
+    kernel, enough = root.bound.kernel, max(RESOLVED, np.sqrt(root.coefficient_tail))
+    decayed = max(DECAYED, ABOVE_NOISE * far_field(root).remainders.max(initial=0) ** 0.5) if unbounded else np.inf
     while True:
         system, steps = root.system, _steps(root, names)
-        tails = [0.0]
+        tails, remainders = [0.0], [0.0]
         for name, (_, _, z) in zip(names, steps, strict=True):
             natural = root.z * (RESOLVED / (abs(root.bound.values[name]) or 1))  # a smaller derivative may be noise
-            weights = weights_of(system, np.abs(z.imag / STEP) + np.abs(natural), root.partials)
-            tails.append(np.abs((z.imag / STEP @ system.tails * weights)[system.layout.judged]).max())
-        if not max(tails) > max(RESOLVED, np.sqrt(root.coefficient_tail)):
+            weights = weights_of(system, np.abs(slope := z.imag / STEP) + np.abs(natural), root.partials)
+            tails.append(np.abs((slope @ system.tails * weights)[system.layout.judged]).max())
+            if unbounded:
+                residuals = system.applied(root.partials, slope - slope[:, -1:])
+                far = far_field_of(kernel, system.eta, residuals, root.partials, 1 / weights[:, 0], 0.0)
+                remainders.append(far.remainders.max(initial=0))
+        rough, short = max(tails) > enough, max(remainders) > max(decayed, ABOVE_NOISE * max(tails))
+        if not (rough or short):
             return root, steps
-        grid = finer(finer(root.grid, False), False)
+        grid = finer(finer(root.grid, False), False) if rough else finer(root.grid, True, LONGER)
         z = transferred(kernel, root.z, root.grid, grid)
         found = grid.size <= largest_size(kernel) and newton(
             system.on(grid), root.bound, z, iteration_tolerance(RESOLVED)
         )
         if not found:
-            raise SolveError(
-                f"The derivative by {names[int(np.argmax(tails)) - 1]} is not resolved; it may be infinite."
-            )
+            name = names[int(np.argmax(tails if rough else remainders)) - 1]
+            fault = "is not resolved" if rough else "does not decay far from the wall"
+            raise SolveError(f"The derivative by {name} {fault}; it may be infinite.")
         root = found
 
 

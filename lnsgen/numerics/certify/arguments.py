@@ -6,10 +6,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lnsgen.numerics.certify.features import BREAK, TRANSITION, ULPS, Feature, distinct, locate, suspect_spans
+from lnsgen.numerics.certify.features import (
+    BREAK,
+    FAINT,
+    NOISE_MARGIN,
+    TRANSITION,
+    ULPS,
+    Feature,
+    distinct,
+    locate,
+    suspect_spans,
+)
 from lnsgen.numerics.functions import elementary
 from lnsgen.numerics.grids.grid import Grid
 from lnsgen.numerics.kernel import Array, BoundKernel, Kernel
+
+LEAST_NOISE = 1e-10  # what Newton's iteration may leave in a state whose coefficients fall further
+STEP_SHARES = np.arange(-1, 10) / 8  # one beyond each end, to bracket a turning point in the first or the last gap
 
 
 class Argument(NamedTuple):
@@ -83,10 +96,30 @@ def features_of_state(
         def argument(eta: Array, index: int = index) -> Array:
             return evaluate_argument(kernel, index, bound.values, z @ grid.interpolation(eta), eta)
 
-        for first, last in suspect_spans(kind, values, noise):
+        if spans := suspect_spans(kind, values, noise):
+            # An argument such as u + u' for exp(-η) is all noise, which its own values cannot show.
+            noisy = z * (1 + min(max(noise, LEAST_NOISE), FAINT) * np.cos(np.arange(len(z)))[:, None])
+            moved = evaluate_argument(kernel, index, bound.values, noisy, grid.eta)
+            spans *= bool(np.fmax.reduce(np.abs(values)) > NOISE_MARGIN * np.fmax.reduce(np.abs(moved - values)))
+        for first, last in spans:
             ends = grid.eta[first], grid.eta[last]
             found += [feature for feature in locate([(kind, argument)], *ends) if feature.place not in ends]
     return tuple(distinct(found))
+
+
+def passes_feature(kernel: Kernel, values: Mapping[str, Any], states: Array, eta: Array) -> bool:
+    """Whether a function of the unknowns may change abruptly within a step of a march or of a curve of solutions.
+
+    The states run by `STEP_SHARES`, jet and point, and a value may be a column with an entry for each share. A front
+    that stands in the layer at both ends of the step does not count, since the step feels it.
+    """
+    for index, (kind, *_) in narrowing_arguments(kernel):
+        rows = evaluate_argument(kernel, index, values, states.transpose(1, 0, 2), eta) + np.zeros(states[:, 0].shape)
+        changes = np.abs(np.diff(rows if kind == TRANSITION else np.log(np.abs(rows)), axis=0))
+        passed = any(suspect_spans(kind, column, 0.0) for column in rows.T[(changes > 1 / 2).any(axis=0)])
+        if passed and not all(suspect_spans(kind, row, 0.0) for row in rows[[1, -2]]):
+            return True
+    return False
 
 
 @lru_cache(maxsize=64)

@@ -55,7 +55,7 @@ def unreached(bound: BoundKernel, grid: Grid, z: Array) -> float | None:
 
 
 def _acts(bound: BoundKernel, grid: Grid, z: Array, eta: Array) -> bool:
-    """Whether the far state fails the equations at η, or adds to an integral or a peak there."""
+    """Whether the far state fails the equations at η, or changes an integral, a peak or a limit there."""
     kernel, state = bound.kernel, far_state(bound.kernel, z[:, -1], eta - grid.edge)
     # A source whose strength is 0 counts too, since a derivative by that strength may be asked for.
     residuals, partials = kernel.bind({name: value or 1 / FAR for name, value in bound.values.items()}).linearise(
@@ -67,8 +67,12 @@ def _acts(bound: BoundKernel, grid: Grid, z: Array, eta: Array) -> bool:
     )
     if not (np.abs(residuals) <= ROUNDING * terms)[: len(kernel.equations)].all():
         return True
-    profiles = zip(kernel.probes, bound.probe_profiles(state, eta), bound.probe_profiles(z, grid.eta), strict=True)
-    return any(kind != "at" and np.max(np.abs(far)) > ROUNDING * np.max(np.abs(near)) for kind, far, near in profiles)
+    within, beyond = bound.probe_profiles(z, grid.eta), bound.probe_profiles(state, eta)
+    return any(
+        np.max(np.abs(far if at is None else far - np.ravel(near)[-1])) > ROUNDING * np.max(np.abs(near))
+        for at, near, far in zip(bound.probe_positions, within, beyond, strict=True)
+        if at is None or np.isinf(at)
+    )
 
 
 def may_turn(bound: BoundKernel, changes: Mapping[str, Array], grid: Grid, edges: Array) -> Array:

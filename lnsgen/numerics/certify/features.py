@@ -22,6 +22,7 @@ TRANSITION = "transition"  # of exp or tanh: it changes when the argument change
 
 MOST_FEATURES = 64  # of one argument; on a half line a periodic one has no end of them
 SATURATED = 40.0  # exp(-40) is lost in the rounding of 1
+SKEW = 4  # a summit is at most this many times its neighbours' falls above a sample; a parabola's is 1/8
 NOISE_MARGIN = 30  # times an argument's own error, below which its sign means nothing
 FAINT = 1e-6  # a swing of an argument below this share of its largest is left to the refinement of the grid
 TIE = 1e-13  # a relative difference that may be rounding
@@ -93,7 +94,9 @@ def suspect_spans(kind: str, values: Array, noise: float) -> list[tuple[int, int
     if kind != BREAK:
         heights = values if kind == TRANSITION else -np.log(sizes)
         before, after = heights[1:-1] - heights[:-2], heights[1:-1] - heights[2:]
-        spans += [(k, k + 2) for k in np.flatnonzero((np.minimum(before, after) >= 0) & (before + after > 1))]
+        reach = heights[1:-1] + SKEW * (before + after) if kind == TRANSITION else 0.0
+        peaks = (np.minimum(before, after) >= 0) & (before + after > 1) & (reach > -SATURATED)
+        spans += [(k, k + 2) for k in np.flatnonzero(peaks)]
     return [(clear[first], clear[last]) for first, last in spans[:MOST_FEATURES]]
 
 

@@ -15,7 +15,8 @@ from lnsgen.numerics.search.tail import ABOVE_NOISE, FarField
 
 NO_CAUSE = (
     "No solution was found, from starting profiles, from a short domain or from other values. There may be none, or "
-    "the conditions may not fix one. If you know roughly what it looks like, give the spec a `guess`."
+    "the conditions may not fix one. If you know roughly what it looks like, give the spec a `guess`. If a small "
+    "number multiplies a highest derivative, name it under `values`, so that the search can start from a larger one."
 )
 OVERFLOW = (
     "The condition {} overflows, or is undefined, at these values: a part of it is beyond 1e308. Divide the unknown by "
@@ -117,7 +118,10 @@ def explain_stop(backend: Stepper[R], stop: Stopped) -> str | None:
 def explain_roughness(stops: Iterable[Stopped]) -> str | None:
     """What is left to say if no two discretisations were fit to compare."""
     if any(isinstance(stop, Unconverged) for stop in stops):
-        return "The profiles are not resolved by the finest grid allowed: the solution may be singular, or not unique."
+        return (
+            "The profiles are not resolved by the finest grid allowed. They may have more waves or narrow features "
+            "than it can hold, or the solution may be singular, or not unique."
+        )
     return None
 
 

@@ -27,6 +27,7 @@ from lnsgen.numerics.search.settings import (
 HIGH_MODE = 30.0  # a phase above this is more than a first grid resolves
 POINTS_PER_RADIAN = 1.6  # five to a half wave, of which a fit uses two thirds; a polynomial needs π/2
 MOST_START_POINTS = 400
+MOST_FITS = 6  # each on a longer or finer grid than the last
 LITTLE_SLACK = 0.03  # what a jet's own velocity may be, where a first domain cuts it
 SAME_ROOT = 3e-3  # how far refinement may move a root whose own error is the square of this
 # How far a free constant may be from its start, and still be taken for the nearest value without a fitted start:
@@ -115,19 +116,38 @@ class Routes(Generic[R]):
                 free = {name: self.outline.free[name] * (3 - ratio) / 2 for name, ratio in self._ratios(root).items()}
                 roots.append(self._from_fitted(values, seed, free))
                 break
+        if min(map(self._stray, roots), default=1) > NEAR_START:  # Newton's iteration may have leapt from a flat place
+            for factor in (1 - NEAR_START, 1 + NEAR_START):
+                with suppress(Stopped):
+                    free = {name: factor * start for name, start in self.outline.free.items()}
+                    roots.append(self._settled(self.from_conditions(values, free=free)))
+        return self._nearest(roots)
+
+    def _from_fitted(self, values: Values, seed: float, free: Values | None = None) -> R:
+        """From profiles that suit the free constants' starts, on as long and fine a grid as the root turns out to need.
+
+        The mode that is nearest on a short domain is another than that on the half line.
+        """
+        thickness, points, roots = 1.0, 0, []
+        with suppress(Stopped):
+            for _ in range(MOST_FITS):
+                options = {"source": "fitted", "fine": True, "points": points, "free": free}
+                found = self.from_conditions(values, thickness, [seed], **options)
+                roots.append(root := self._settled(found))
+                phase = oscillation_phase(self.outline, self.backend.linearise(root))
+                short = phase > 0 and root.length > found.length and self._stray(root) > SAME_ROOT
+                if not short and not (phase > max(HIGH_MODE, points) and points < MOST_START_POINTS):
+                    break
+                thickness = max(root.length / LAYER, 1.0)
+                # On a half line the waves crowd into a part of the domain.
+                points = int(min(POINTS_PER_RADIAN * phase * (1 + self.outline.half_line), MOST_START_POINTS))
+        return self._nearest(roots)
+
+    def _nearest(self, roots: list[R]) -> R:
+        """To the free constants' starts, of those that are resolved."""
         if not roots:
             raise Stopped
         return min(roots, key=lambda root: (self.backend.far_field(root).noise > SAME_ROOT, self._stray(root)))
-
-    def _from_fitted(self, values: Values, seed: float, free: Values | None = None, points: int = 0) -> R:
-        """From profiles that suit the free constants' starts, on as many points as the root's oscillation needs."""
-        root = self._settled(
-            self.from_conditions(values, seeds=[seed], source="fitted", fine=True, points=points, free=free)
-        )
-        phase = oscillation_phase(self.outline, self.backend.linearise(root))
-        if phase > max(HIGH_MODE, points) and points < MOST_START_POINTS:
-            return self._from_fitted(values, seed, free, int(min(POINTS_PER_RADIAN * phase, MOST_START_POINTS)))
-        return root
 
     def _with_least_slack(self, values: Values) -> R:
         """Rest solves a jet's equations, and a reversed flow does on a cut domain. Only the jet leaves no slack."""

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 # Starts
 SEEDS = (0.0, 1.0, -1.0)  # to try in turn; see `starting_profiles`
+FAR_SEEDS = (4.0, -4.0, 16.0, -16.0)  # where no condition fixes the level of an unknown
 LAYER = 8.0  # a half line's first length, in thicknesses of the starting profiles: exp(-8) is about `DECAYED`
 THIN = 0.3  # the thickness of the second try; a thinner layer is less nonlinear
 THICK = 4.0  # that of the last, for layers that suction does not hold to the wall
@@ -30,7 +31,7 @@ SHRINK = 3.0  # divides a rejected step
 SHORTEST_STEP = 1e-6  # of a path in the values; it places a fold to five digits
 SHORTEST_LENGTHENING = 3e-3  # of a doubling of the domain; the place of a fold in the length is of no use
 SHORTEST_IF_FORCED = 0.2  # the same where a layer stands at the edge: it moves with the cut, and shows no decay
-SHORTEST_AT_CROSSING = 1e-7  # once a root of the other sign has shown; an imperfection e needs steps of about e^(2/3)
+SHORTEST_AT_CROSSING = 1e-11  # once a root of the other sign has shown; an imperfection e needs steps of about e^(2/3)
 SAME_LENGTH = 1e-14  # lengths that differ by this share differ by rounding
 MOST_STEPS = 400
 CROSSING_STEP = 3e-4  # of the longest: a step so short may pass a point where two branches cross,

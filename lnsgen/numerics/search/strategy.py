@@ -24,6 +24,7 @@ from lnsgen.numerics.search.neighbours import easier_changes, spec_changes
 from lnsgen.numerics.search.routes import SAME_ROOT, Routes
 from lnsgen.numerics.search.settings import (
     DECAYED,
+    FAR_SEEDS,
     NEIGHBOURS,
     SEEDS,
     THICK,
@@ -87,11 +88,12 @@ class Search(Generic[R]):
         if not self.other and (obstacle := backend.obstacle()):
             raise NoSolution(obstacle)
         self.report("Following the solution from a short domain")
-        found = self._attempt(partial(routes.from_short_domain, values))
+        turned_back = bool(home) and not outline.free and any(stop.trail for stop in self.stops)
+        found = self._attempt(partial(routes.from_short_domain, values), first_only=turned_back)
         cause = None if found else self._cause()
         for route in () if found else self._other_routes():
             found = found or self._attempt(route, first_only=True, rations=UNLIKELY_RATIONS if cause else 1)
-        return found or self._from_other_values(cause)
+        return found or self._from_other_values(cause, chooses or bool(home))
 
     def _attempt(
         self, route: Callable[[], R], *, first_only: bool = False, wary: bool = False, rations: float = 1
@@ -155,11 +157,16 @@ class Search(Generic[R]):
             yield partial(routes.from_conditions, values, THIN, fine=True)
             if self.outline.half_line:
                 yield partial(routes.from_conditions, values, THICK, fine=True)
+            elif not self.outline.anchored:
+                yield partial(routes.from_conditions, values, seeds=FAR_SEEDS)
             yield partial(routes.from_conditions, values, seeds=SEEDS[1:2], source="fitted", fine=True)
         yield partial(routes.from_conditions, values, seeds=SEEDS[:1], source="lower level")
 
-    def _from_other_values(self, cause: str | None) -> Any:
-        """The last route. If it fails too, where it stopped tells most; else the `cause` that the first route met."""
+    def _from_other_values(self, cause: str | None, has_first: bool) -> Any:
+        """The last route. If it fails too, where it stopped tells most; else the `cause` that the first route met.
+
+        Unless the problem `has_first`, a solution at other values has no better claim than any other.
+        """
         backend, obstacle, stall = self.backend, None, None
         backend.budget.allow(1 if cause else 3)
         for start in islice(self._neighbours(), WALKS):
@@ -168,6 +175,8 @@ class Search(Generic[R]):
             try:
                 root = vary(backend, start, self.outline.values)
             except Stopped as stop:
+                if backend.is_linear(start) and explain_roughness(self.stops):
+                    break  # it has one solution whatever lies on the way, and the grid is what fails
                 stall = stall or explain_stall(self.outline, stop, start)
                 if obstacle := obstacle or explain_walk(backend, stop, start):
                     backend.budget.allow(DETOUR_RATIONS if len(self.outline.values) > 1 else -1)
@@ -175,7 +184,7 @@ class Search(Generic[R]):
             if found := self._attempt(partial(settle, backend, root)):
                 return found
             break
-        if self.other and obstacle:
+        if self.other and obstacle and has_first:
             raise NoSolution(f"{obstacle} Another branch does have a solution here; a `guess` in the spec picks it.")
         if self.other:
             self.notes += (NOT_FIRST,)

@@ -11,9 +11,10 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import linalg
 
+from lnsgen.numerics.certify.features import Feature
 from lnsgen.numerics.certify.scale import ROUNDING
 from lnsgen.numerics.grids.grid import Array, Grid
-from lnsgen.solvers.spectral.adaptivity.adaptation import finer, transferred
+from lnsgen.solvers.spectral.adaptivity.adaptation import finer, transferred, with_features
 from lnsgen.solvers.spectral.continuation import Continuation
 from lnsgen.solvers.spectral.newton import DiscreteSolution, Factors
 
@@ -110,11 +111,23 @@ def _grids(root: DiscreteSolution, least_points: int) -> Iterator[Grid]:
     grid, most = root.grid, min(MOST_POINTS, MOST_UNKNOWNS // len(root.bound.kernel.orders))
     while grid.size < min(least_points, most // 2):
         grid = finer(grid, False)
-    yield grid
+    yield (grid := with_features(root.bound, grid, _wall_modes(root)))
     while True:
         yield (grid := finer(finer(grid, False), False))
         if grid.size > most:
             return
+
+
+def _wall_modes(root: DiscreteSolution) -> Iterator[Feature]:
+    """The layer exp(-distance/width) that meets a condition such as v' = -k v. The solution need not show it."""
+    kernel, grid = root.bound.kernel, root.grid
+    for row, side in enumerate(kernel.sides, len(kernel.equations)):
+        held = kernel.partial_rows == row
+        slopes = dict(zip(kernel.partial_jets[held].tolist(), root.partials[held, -side].tolist(), strict=True))
+        for jet, slope in slopes.items():
+            if slope and jet + 1 in slopes and jet + 1 not in kernel.starts:
+                width = slopes[jet + 1] / slope * math.copysign(1, grid.length) * (-1) ** side
+                yield from [Feature(grid.edge if side else grid.wall, width)] * (width > 0)
 
 
 def _size(eigenvalue: complex) -> float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from lnsgen import progress
+from lnsgen.numerics.certify.arguments import STEP_SHARES, narrowing_arguments, passes_feature
 from lnsgen.numerics.certify.scale import ROUNDING
 from lnsgen.numerics.search.corrector import MOST_GROWTH
 from lnsgen.solvers.bifurcation.arclength import EXACT, Arc, Point
@@ -76,9 +77,8 @@ class Tracer:
             turn = _angle(point, ahead) if ahead else np.inf
             # The bordered determinant keeps its sign through a fold. It turns where another curve is met.
             crossed = ahead is not None and ahead.root.factors.sign != point.root.factors.sign
-            unclear = ahead is not None and (
-                (crossed and stride > CROSSING_STEP) or (stride > FOLD_STEP and _may_hide_folds(point, ahead))
-            )
+            folded = ahead and stride > FOLD_STEP and (_may_hide_folds(point, ahead) or _passes_feature(point, ahead))
+            unclear = folded or (crossed and stride > CROSSING_STEP)
             if not ahead or turn > 2 * TURN or unclear or regridder.excess(ahead.root) > TOO_ROUGH:
                 stride, bend = stride / 3, None
                 if stride < SHORTEST:
@@ -161,6 +161,16 @@ def _may_hide_folds(point: Point, ahead: Point) -> bool:
     t = np.linspace(0, 1, 33)
     slopes = first * (1 - t) + last * t + 6 * (mean - (first + last) / 2) * t * (1 - t)
     return bool((slopes * np.sign(first)).min() < min(abs(first), abs(last)) / 2)
+
+
+def _passes_feature(point: Point, ahead: Point) -> bool:
+    """Whether a function of the unknowns changes abruptly between two points. Two folds may lie within it."""
+    root, name = point.root, point.arc.name
+    if not narrowing_arguments(root.bound.kernel):
+        return False
+    offset, shares = point.offset(ahead), STEP_SHARES[:, None]
+    values = {**root.bound.values, name: point.value + shares * offset.value}
+    return passes_feature(root.bound.kernel, values, root.z + shares[:, None] * offset.z, root.grid.eta)
 
 
 def _angle(point: Point, ahead: Point) -> float:

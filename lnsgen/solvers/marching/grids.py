@@ -60,6 +60,8 @@ def fit_sublayers(step: Step, root: DiscreteSolution, size: int, edge: float) ->
     steepness = (change[rows + 1] / sizes[rows]).max(axis=0)  # one over the distance in which a jet changes wholly
     length, halves = abs(edge - grid.wall), np.abs(grid.eta - grid.wall) > root.length / 2
     steepness[halves] *= np.isfinite(root.bound.domain[1])  # the cut of a half line has only a step's own error
+    if not steepness.any():  # the change is uniform
+        return fitted_grid(root, size, edge)
     at_wall, at_edge = steepness[~halves].max(), steepness[halves].max()
     near_an_end = np.minimum(np.abs(grid.eta - grid.wall), np.abs(grid.eta - grid.edge)) * steepness.max() < AT_WALL
     width = rounded(SPREAD / steepness.max()) / length

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from lnsgen import progress
 from lnsgen.errors import LnsgenError
-from lnsgen.numerics.certify.arguments import features_across
+from lnsgen.numerics.certify.arguments import STEP_SHARES, features_across, narrowing_arguments, passes_feature
 from lnsgen.numerics.conditions import starting_state
 from lnsgen.numerics.grids.grid import Array, Grid
 from lnsgen.solvers.marching.events import Events
@@ -20,7 +22,7 @@ from lnsgen.solvers.marching.radau.stages import solve_step, stages_of
 from lnsgen.solvers.marching.radau.stepping import FIRST, ROUGH, ROUGHEST, SHORTEST, Settings, Trial, choose_steps
 from lnsgen.solvers.marching.radau.steps import Interval, Scheme, Step, scheme_of
 from lnsgen.solvers.marching.starts import Start
-from lnsgen.solvers.marching.wellposedness import is_hyperbolic
+from lnsgen.solvers.marching.wellposedness import grows_faster, is_hyperbolic
 from lnsgen.solvers.spectral.adaptivity.adaptation import finer, grown
 from lnsgen.solvers.spectral.adaptivity.planning import PROFILE_SLACK
 from lnsgen.solvers.spectral.adaptivity.regridding import Regridder, cut_off
@@ -33,6 +35,8 @@ UNHELPED = 0.9  # a longer domain that leaves this share of the remainder has no
 THINNING = 16  # the ratio of the Euler steps by which a sublayer is found; it thins by at most the root of this
 GROWTH = 1.25  # of the number of points, when a sublayer is given a new map
 SETTLED = 1e4  # nearer to a jump than this, steps are so short that they magnify the noise of a change of grid
+MOST_GROWTH = 5.0  # powers of e in one step; an implicit step damps a mode that grows by many more
+BLIND = 2 * GRID_NOISE  # the excess of a step that may have missed something, which about halves it
 MOST_REGRIDS = 300  # between two breaks; a layer that grows a millionfold takes about 50
 Resolved = tuple[Step, DiscreteSolution]  # a step, and the state at its end
 
@@ -108,6 +112,8 @@ class Stepper:
         step, root = resolved
         same_grid = (self._last.system.grid if self._last else self.start.grid) == root.grid
         error = step.error if same_grid else min(step.error, step.error_of_stages)
+        if not final and error < ROUGH and self._is_blind(step, root):
+            return Trial(resolved, interval, error, BLIND)
         if interval.near and error < ROUGH:
             self._guide = step
         # The error of the grid is not the step's to lessen.
@@ -186,6 +192,19 @@ class Stepper:
             guess[:, :, :fields] = (start + other)[:, :fields] / 2
         stages = stages_of(self.evolution, self._system_for(interval), scheme, interval)
         return solve_step(stages, start, guess, self.settings.accuracy / 3)
+
+    def _is_blind(self, step: Step, root: DiscreteSolution) -> bool:
+        """Whether a step may have passed over a function of the unknowns, or damped a mode that grows."""
+        interval, evolution = step.interval, self.evolution
+        stations = interval.station(interval.distance(STEP_SHARES))
+        values = {**root.bound.values, evolution.axis: stations[:, None]}
+        if narrowing_arguments(root.bound.kernel) and passes_feature(
+            root.bound.kernel, values, step.at(stations)[:, -1], root.grid.eta
+        ):
+            return True
+        # From a singular start, and with second derivatives, the solution is the one without its growing modes.
+        plain = not (self.start.singular or evolution.slab or step.backflow) and interval.fading == 1
+        return plain and grows_faster(evolution, root, MOST_GROWTH / interval.speed(np.ones(1))[0])
 
     def _leads_back(self, step: Step) -> bool:
         """Whether a first step, which takes no start, is on the branch of level 1."""

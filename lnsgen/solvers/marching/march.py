@@ -23,6 +23,7 @@ from lnsgen.numerics.certify.agreement import until_agreed
 from lnsgen.numerics.certify.judge import certify
 from lnsgen.numerics.grids.grid import Array
 from lnsgen.numerics.profiles import Profiles
+from lnsgen.numerics.search.diagnosis import SETTLING
 from lnsgen.numerics.solution import Solution
 from lnsgen.numerics.threads import one_thread
 from lnsgen.solvers.marching.failures import MarchStopped, Unresolved
@@ -208,6 +209,12 @@ class March:
         for name, value, error in zip(kernel.outputs, found.outputs, found.errors, strict=True):
             if not math.isfinite(value) and name not in infinite:
                 raise SolveError(f"The PDE was solved, but at {where} the output {name} is not finite.")
+            if not error <= max(SETTLING, self.tol or 0):
+                raise SolveError(
+                    f"At {where} the output {name} does not settle: two marches disagree on it. Their errors may have "
+                    "grown on the way, as in an unstable mode, or it may be lost beside larger terms. Choose an "
+                    "earlier station."
+                )
             if not error <= (self.tol or USABLE):
                 raise SolveError(
                     f"At {where} the output {name} settles only to a relative error of {error:.0e}. "

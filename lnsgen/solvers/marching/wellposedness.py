@@ -16,11 +16,14 @@ from lnsgen.numerics.grids.grid import Array, Grid
 from lnsgen.numerics.kernel import Kernel
 from lnsgen.solvers.marching.radau.evolution import Evolution, Orders, rate_groups
 from lnsgen.solvers.spectral.collocation import layout_of
+from lnsgen.solvers.spectral.factors import Factors
+from lnsgen.solvers.spectral.newton import DiscreteSolution
 
 AT_REST = 1e-9  # a share of the greatest speed
 BESIDE_WALL = 1e-3  # the share of the noise at the first point off a wall, where a condition pins the speed
 WEAK = 0.01  # away from the wall, flow may run backward at this share: long implicit steps damp what it breeds
 SEPARATING = 0.05  # the speed's slope at the wall, as a share of its greatest slope
+FASTER = (1, 5, 25, 1000)  # times a rate of growth; a mode beyond the last would have wrecked the step before
 ALONG, IN_TIME = (1, 0), (0, 1)
 
 
@@ -105,6 +108,18 @@ def find_ellipticity(evolution: Evolution, partials: Array) -> Place | None:
 
 def is_hyperbolic(evolution: Evolution, partials: Array) -> bool:
     return any(_least_lag(part, (2, 0), partials) for part in _parts(evolution))
+
+
+def grows_faster(evolution: Evolution, root: DiscreteSolution, rate: float) -> bool:
+    """Whether a mode of a first-order march grows faster than this, as the sign of det(J + rate M) shows.
+
+    The sign tells only the parity of those modes, so it is taken at several rates.
+    """
+    if [group.orders for group in evolution.groups] != [ALONG]:
+        return False
+    by_state = root.system.jacobian(root.partials)
+    by_rates = root.system.rate_jacobian(root.partials * evolution.groups[0].holds[:, None])
+    return len({Factors(by_state + factor * rate * by_rates).sign for factor in FASTER}) > 1
 
 
 def find_penetration(evolution: Evolution, partials: Array, distance: float) -> float | None:

@@ -25,7 +25,7 @@ from lnsgen.solvers.spectral.adaptivity.planning import (
     MOST_LENGTHENING,
     NOISE_MARGIN,
     PROFILE_SLACK,
-    decays_as_a_power,
+    decay_power,
     is_resolved,
     least_size,
     next_length,
@@ -46,7 +46,12 @@ NEARLY_RESOLVED = 100  # times the tolerance: a tail that a few more points on t
 SENSITIVE = 100  # an amplification of rounding errors above which they are measured
 SETBACKS = 3  # of each kind: longer domains that Newton's iteration fails on, or that show a layer at the edge
 PROFILE_REMAINDER = 1e-5  # profiles whose power-law tail is cut off above this are extrapolated, even if outputs agree
+STEEP_POWER = 3.5  # so are those that fall more slowly than this, which are still read far out, at η = 1000
 EXPLAINED = 1e-3  # of an error, if single roundings cause this much: a whole solve makes hundreds of them
+TOO_FAR = (
+    "A source or an output reaches out to {} = {:.3g}, which is further than a domain can be lengthened. Rescale that "
+    "function, or cut the domain with --eta-max."
+)
 LOST = (
     "The output {} loses its digits to rounding, and settles only to a relative error of {:.0e}. It depends on a value "
     "that is tiny beside its profile, or on large terms that cancel. Rescale the problem, or pass a looser --tol."
@@ -62,12 +67,15 @@ def refine(continuation: Continuation, root: DiscreteSolution, tol: float, doubt
     best, agreed = until_agreed(grids.comparisons(), lambda refined: refined.within or refined.at_rounding, PATIENCE)
     if not continuation.half_line and amplification(best.fine if best else grids.last) > SENSITIVE and best and agreed:
         best = compare(best.coarse, best.fine, tol, sensitive=True)
+    if continuation.unbounded and not best and is_longest(grids.last.grid) and (place := unreached_by(root)):
+        raise NoSolution(TOO_FAR.format(continuation.outline.eta, place))
     if continuation.unbounded and best:
         check_isolated(best.fine)
     if best and not np.isfinite(best.outputs).all():
         note_zero_fields(best.fine.bound, best.fine.grid, best.fine.z)
     tail = grids.power_tail
-    if tail and best and agreed and grids.remainder(best.fine) <= max(PROFILE_REMAINDER, tol):
+    cut_off = best and agreed and grids.remainder(best.fine) <= max(PROFILE_REMAINDER, tol)
+    if tail and cut_off and decay_power(tail) > STEEP_POWER:
         tail = None
     if tail and (limit := extrapolate(continuation, tail, tol)):
         best = limit if not best or limit.error <= max(best.error, tol) or not math.isfinite(best.error) else best
@@ -140,7 +148,7 @@ class _Grids:
 
     def _is_dead_end(self, root: DiscreteSolution, remainder: float) -> bool:
         self._forced = self._forced + 1 if remainder > FORCED and root.length > FORCED_LENGTH else 0
-        if not self.power_tail and self.tol < remainder < IN_SIGHT and decays_as_a_power(root):
+        if not self.power_tail and self.tol < remainder < IN_SIGHT and decay_power(root):
             self.power_tail = root
         too_long = self.continuation.unbounded and is_longest(root.grid)
         return self._forced >= SETBACKS or too_long or root.grid.size >= largest_size(root.bound.kernel)

@@ -18,7 +18,7 @@ from lnsgen.studies.inference.descent import ACTIVE, Descent
 from lnsgen.studies.inference.finding import Finding
 from lnsgen.studies.inference.formulas import Formulas
 from lnsgen.studies.inference.landscape import Landscape, Place
-from lnsgen.studies.inference.poles import is_pole, visit_poles
+from lnsgen.studies.inference.poles import find_pole, is_pole
 from lnsgen.studies.inference.response import Reading, Response
 from lnsgen.studies.setting import Setting, checked_box
 
@@ -83,7 +83,6 @@ def optimize(
         progress.report("Searching", count / len(chosen))
         with suppress(LnsgenError):
             descent.descend(start)
-    visit_poles(descent)
     return _optimum(descent, 1 if maximize is None else -1)
 
 
@@ -111,7 +110,7 @@ def _choose_starts(descent: Descent, starts: int) -> list[Place]:
 
 
 def _optimum(descent: Descent, sign: int) -> Optimum:
-    landscape, place = descent.landscape, descent.best()
+    landscape, pole, place = descent.landscape, find_pole(descent), descent.best()
     if descent.rank(place)[0]:
         worst = (landscape.slacks(place) / descent.spreads[1:]).argmin()
         raise SolveError(
@@ -120,10 +119,10 @@ def _optimum(descent: Descent, sign: int) -> Optimum:
         )
     if (downhill := descent.downhill(place)) is not None:
         place = descent.search_line(place, downhill)
-    if is_pole(landscape, place):
+    if pole or is_pole(landscape, place):
         raise SolveError(
-            f"The objective grows without bound near {landscape.describe(place)}, as where it divides by zero or "
-            "takes the logarithm of zero. Choose a box or a constraint that keeps away from there."
+            f"The objective grows without bound near {landscape.describe(pole or place)}, as where it divides by "
+            "zero or takes the logarithm of zero. Choose a box or a constraint that keeps away from there."
         )
     best, holding = landscape.named(place), landscape.slacks(place) <= 0
     with suppress(LnsgenError):

@@ -16,26 +16,27 @@ BESIDE = 1e-12  # how near to the zero of a divisor the cost is measured, as a s
 NOISE = 1e-7  # a smaller relative gain may be the solver's error
 
 
-def visit_poles(descent: Descent) -> None:
-    """Measure the cost beside the zeros of its divisors, since a search may pass over a weak pole."""
+def find_pole(descent: Descent) -> Place | None:
+    """A feasible zero of a divisor at which the cost has no bound. A search may pass over a weak pole."""
     landscape = descent.landscape
     places = sorted((place for place in landscape.seen if not descent.rank(place)[0]), key=descent.rank)
     for divisor in landscape.divisors():
         by_sign = {np.sign(landscape.value(divisor, place)): place for place in reversed(places)}
         if 1 in by_sign and -1 in by_sign:
             with suppress(ValueError, RuntimeError):  # there is no solution somewhere between them
-                _visit_zero(descent, divisor, np.array(by_sign[1]), np.array(by_sign[-1]))
+                for place in _beside_zero(landscape, divisor, np.array(by_sign[1]), np.array(by_sign[-1])):
+                    descent.restore(place)
+                    if place in landscape.seen and not descent.rank(place)[0] and is_pole(landscape, place):
+                        return place
+    return None
 
 
-def _visit_zero(descent: Descent, divisor: Node, start: Array, end: Array) -> None:
-    landscape = descent.landscape
-
+def _beside_zero(landscape: Landscape, divisor: Node, start: Array, end: Array) -> list[Place]:
     def place(share: float) -> Place:
         return landscape.place(start + share * (end - start))
 
     zero = optimize.brentq(lambda share: landscape.value(divisor, place(share)), 0, 1, xtol=BESIDE / 10)
-    for share in zero - BESIDE, zero + BESIDE:
-        descent.restore(place(share))
+    return [place(zero - BESIDE), place(zero + BESIDE)]
 
 
 def is_pole(landscape: Landscape, place: Place) -> bool:

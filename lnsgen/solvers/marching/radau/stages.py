@@ -33,6 +33,7 @@ NEWTON_REGION = 0.05  # after a larger correction, backward Euler takes a new Ja
 DECAY = 10  # errors are measured against a jet's size in the step, but at most this many times its size at the end
 DEGENERATE = 1e-6  # a leading coefficient below this share of its greatest value is no measure of its equation
 ROUGHER = 0.01  # a highest derivative counts for this much in the iteration, since it takes up the rates' rounding
+SHORT = 0.1  # a step, in the logarithm of the distance; that rounding grows as one over a shorter one
 Correct = Callable[[Array], Array]  # from the kernel's residuals at each stage to minus the correction of its state
 
 
@@ -205,7 +206,7 @@ def iterate(
     """Correct z in place with one set of factors, beginning with the correction `back`, for as long as that pays."""
     layout = stages.system.layout
     counted = np.zeros((layout.steady, 1))
-    counted[:], counted[layout.tops], counted[layout.judged] = 1, ROUGHER, 1
+    counted[:], counted[layout.tops], counted[layout.judged] = 1, ROUGHER * min(stages.interval.size / SHORT, 1), 1
     counted *= weights[: layout.steady] / math.sqrt(len(back) * back.shape[-1])
     acceleration, iteration = AndersonAcceleration(ITERATIONS), Iteration([])
     for _ in range(ITERATIONS):

@@ -1,6 +1,7 @@
 """The grid that a root needs, and its state moved there. One map serves one smooth layer; elements serve the rest."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 
@@ -65,9 +66,9 @@ def misses_feature(root: DiscreteSolution) -> bool:
     return bool(narrow and missed(root.grid, narrow))
 
 
-def with_features(bound: BoundKernel, grid: Grid) -> Grid:
-    """The grid itself if it misses no feature of the known functions; else elements as fine as it, that miss none."""
-    if not (features := features_across(bound)) or not missed(grid, features):
+def with_features(bound: BoundKernel, grid: Grid, more: Iterable[Feature] = ()) -> Grid:
+    """The grid if it misses no feature of the known functions, nor these; else elements as fine, that miss none."""
+    if not (features := (*features_across(bound), *more)) or not missed(grid, features):
         return grid
     elements = grid if isinstance(grid, Elements) else split(grid)
     return graded(grid.wall, grid.edge, elements.eta, sizes_of(elements), features, largest_size(bound.kernel))

@@ -68,7 +68,7 @@ def next_length(root: DiscreteSolution, remainder: float, tol: float, again: boo
     factor = LEAST_LENGTHENING
     if remainder > CUT_SHORT:
         factor = BLIND_LENGTHENING
-    elif remainder > tol and decays_as_a_power(root):
+    elif remainder > tol and decay_power(root):
         factor = MOST_LENGTHENING
     elif remainder > tol:
         # The remainder is the decay over half the domain. Were it exponential, this would leave well under tol.
@@ -79,11 +79,11 @@ def next_length(root: DiscreteSolution, remainder: float, tol: float, again: boo
     return rounded(root.length * factor)
 
 
-def decays_as_a_power(root: DiscreteSolution) -> bool:
-    """Whether the slowest far condition's residual does."""
+def decay_power(root: DiscreteSolution) -> float:
+    """The power of η by which the slowest far condition's residual falls; 0 if it does not fall as a power."""
     if root.length < POWER_LENGTH or not len((far := far_field(root)).residuals):
-        return False
-    return fit_tail(far.eta, far.residuals[far.remainders.argmax()], far.noise).algebraic
+        return 0.0
+    return fit_tail(far.eta, far.residuals[far.remainders.argmax()], far.noise).power
 
 
 def unreached_by(root: DiscreteSolution) -> float | None:
