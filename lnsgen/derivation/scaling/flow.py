@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from sympy import Add, Dummy, Expr, Mul, Rational, S, Symbol
+from sympy import Dummy, Expr, Mul, S, Symbol
 
-from lnsgen.derivation.algebra.chain_rule import Derivation
+from lnsgen.derivation.algebra.chain_rule import Derivation, partial
 from lnsgen.derivation.algebra.coefficients import merge_powers, split_power
 from lnsgen.derivation.algebra.functions import apply_function
 from lnsgen.derivation.algebra.jets import symbols_in
@@ -22,6 +22,7 @@ from lnsgen.spec.loading.tables import Tables, split_boundary
 from lnsgen.spec.statement import Statement
 from lnsgen.spec.syntax import tree as syntax
 from lnsgen.spec.syntax.scope import Scope
+from lnsgen.spec.syntax.to_sympy import TreeReader
 
 THICKNESS = Dummy("thickness", positive=True)  # of the layer; it also stands for the dy of an integral across it
 
@@ -76,7 +77,7 @@ class Place:
         jet = FieldJet(field)
         for residual in self.conditions.values():
             if jets_in(residual) == {jet} and THICKNESS not in symbols_in(residual):
-                slope = Derivation(lambda symbol: int(symbol == jet))(residual)
+                slope = partial(jet)(residual)
                 if slope != 0 and not jets_in(slope):
                     return -residual.xreplace({jet: S.Zero}) / slope
         return None
@@ -216,7 +217,7 @@ def _read_as_ordinary(tables: Tables, named: Tables, ends: list[str]) -> tuple[S
     return read_statement(stand_in | {"data": tables["data"]} if "data" in tables else stand_in)
 
 
-class _Reader:
+class _Reader(TreeReader):
     """Turns syntax trees into expressions, with every definition written out."""
 
     def __init__(self, fields: list[str], named: dict[str, syntax.Node], data: Mapping[str, Table]) -> None:
@@ -233,38 +234,26 @@ class _Reader:
         return self._meanings[name]
 
     def residual(self, equation: syntax.Equation) -> Expr:
-        residual = self(equation.left) - self(equation.right)
+        residual = super().residual(equation)
         if residual.has(S.NaN, S.ComplexInfinity):
             raise SpecError(f"{equation.text} divides by zero.")
         return residual
 
-    def __call__(self, node: syntax.Node) -> Expr:
-        match node:
-            case syntax.Number(value):
-                return Rational(value.numerator, value.denominator)
-            case syntax.Literal(name):
-                return S.Pi if name == "pi" else S.Infinity
-            case syntax.Name(name):
-                return self.name(name)
-            case syntax.Negative(operand):
-                return -self(operand)
-            case syntax.Reciprocal(operand):
-                return 1 / self(operand)
-            case syntax.Sum(terms):
-                return Add(*map(self, terms))
-            case syntax.Product(factors):
-                return merge_powers(Mul(*map(self, factors)))
-            case syntax.Power(base, exponent):
-                return split_power(self(base), self(exponent))
-            case syntax.Derivative(operand, by):
-                return differentiate(self(operand), by)
-            case syntax.Call("integral", (operand, *_)):
-                return self(operand) * THICKNESS
-            case syntax.Call("at", (operand, _)):
-                return self(operand)
-            case syntax.Call(function, (argument,)) if function in self._data:
-                return tabulated(self._data[function])(self(argument))
-            case syntax.Call("mean" | "peak" | "re" | "im" | "conj" | "arg" as function, _):
-                raise SpecError(f"{function}(...) cannot stand in the equations or conditions of a bare spec.")
-            case syntax.Call(function, arguments):
-                return apply_function(function, *map(self, arguments))
+    def product(self, *factors: Expr) -> Expr:
+        return merge_powers(Mul(*factors))
+
+    def power(self, base: Expr, exponent: Expr) -> Expr:
+        return split_power(base, exponent)
+
+    def differentiate(self, node: syntax.Derivative) -> Expr:
+        return differentiate(self(node.operand), node.by)
+
+    def call(self, node: syntax.Call) -> Expr:
+        function, operand = node.function, node.arguments[0]
+        if function in ("integral", "at"):
+            return self(operand) * (THICKNESS if function == "integral" else 1)
+        if function in self._data:
+            return tabulated(self._data[function])(self(operand))
+        if function in ("mean", "peak", "re", "im", "conj", "arg"):
+            raise SpecError(f"{function}(...) cannot stand in the equations or conditions of a bare spec.")
+        return apply_function(function, *map(self, node.arguments))

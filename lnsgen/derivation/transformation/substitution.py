@@ -5,7 +5,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from sympy import Add, Dummy, Expr, Matrix, Mul, Rational, S, Symbol
+from sympy import Add, Dummy, Expr, Matrix, Mul, S, Symbol
 
 from lnsgen.derivation.algebra.chain_rule import Derivation
 from lnsgen.derivation.algebra.coefficients import merge_powers, split_power
@@ -23,9 +23,10 @@ from lnsgen.spec.statement import Statement
 from lnsgen.spec.syntax import tree as syntax
 from lnsgen.spec.syntax.functions import function_named
 from lnsgen.spec.syntax.notation import written
+from lnsgen.spec.syntax.to_sympy import TreeReader
 
 
-class Substitution:
+class Substitution(TreeReader):
     """Turns syntax trees into expressions. Symbols here are real, and positive where the spec implies it."""
 
     def __init__(self, statement: Statement, held: bool = False, named: Mapping[str, Any] | None = None) -> None:
@@ -54,7 +55,7 @@ class Substitution:
         self.groups = [self.name(name) for name in statement.groups]
 
     def __call__(self, node: syntax.Node) -> Expr:
-        expression = self._build(node)
+        expression = super().__call__(node)
         if isinstance(node, syntax.Call) and (function := function_named(node.function)) and function.breaks:
             self._note_signs(node)
         if isinstance(node, syntax.Name) or node not in self._positive or expression.is_positive:
@@ -65,9 +66,6 @@ class Substitution:
         symbol = next(known, None) or Symbol(f"whole {len(self.wholes)}", positive=True)
         self.wholes[symbol] = expression
         return symbol
-
-    def residual(self, equation: syntax.Equation) -> Expr:
-        return self(equation.left) - self(equation.right)
 
     def name(self, name: str) -> Expr:
         if name not in self._named:
@@ -93,44 +91,37 @@ class Substitution:
             self._derivations[by] = Derivation(lambda symbol: self._rate(symbol, self.name(by)))
         return self._derivations[by]
 
-    def _build(self, node: syntax.Node) -> Expr:
+    def number(self, value: Fraction) -> Expr:
+        self.decimals |= {value} if value.denominator > 1 else set()
+        return super().number(value)
+
+    def product(self, *factors: Expr) -> Expr:
+        return with_plain_steps(merge_powers(Mul(*factors)))
+
+    def power(self, base: Expr, exponent: Expr) -> Expr:
+        return split_power(base, exponent)
+
+    def differentiate(self, node: syntax.Derivative) -> Expr:
+        expression = self(node.operand)
+        for name in node.by:
+            expression = differentiate(expression, name, written(node), self)
+        return expression
+
+    def call(self, node: syntax.Call) -> Expr:
         match node:
-            case syntax.Number(value):
-                self.decimals |= {value} if value.denominator > 1 else set()
-                return Rational(value.numerator, value.denominator)
-            case syntax.Literal(name):
-                return S.Pi if name == "pi" else S.Infinity
-            case syntax.Name(name):
-                return self.name(name)
-            case syntax.Negative(operand):
-                return -self(operand)
-            case syntax.Reciprocal(operand):
-                return 1 / self(operand)
-            case syntax.Sum(terms):
-                return Add(*map(self, terms))
-            case syntax.Product(factors):
-                return with_plain_steps(merge_powers(Mul(*map(self, factors))))
-            case syntax.Power(base, exponent):
-                return split_power(self(base), self(exponent))
-            case syntax.Derivative(operand, by):
-                expression = self(operand)
-                for name in by:
-                    expression = differentiate(expression, name, written(node), self)
-                return expression
             case syntax.Call("integral", (operand, syntax.Name(by))) if node in self._known_integrals:
                 return known_integral(self.unfolded(self(operand), groups=False), self.name(by), written(node))
-            case syntax.Call("integral" | "mean" as function, (operand, *by)):
+            case syntax.Call("integral" | "mean" as kind, (operand, *by)):
                 name = by[0].name if by and isinstance(by[0], syntax.Name) else self.statement.eta
                 integral = self._integral(self(operand), name)
-                return integral if function == "integral" else integral / self._integral(S.One, name)
-            case syntax.Call(function, arguments) if function in syntax.FUNCTIONALS:
-                return self._probe(Probe(function, *map(self, arguments)))
-            case syntax.Call(function, (argument,)) if function in self.statement.data:
-                return tabulated(self.statement.data[function])(self(argument))
-            case syntax.Call(function, arguments):
-                parts = list(map(self, arguments))
-                complex_call = apply_complex(function, parts[0], self.statement.complex, self.abbreviations)
-                return apply_function(function, *parts) if complex_call is None else complex_call
+                return integral if kind == "integral" else integral / self._integral(S.One, name)
+        function, parts = node.function, list(map(self, node.arguments))
+        if function in syntax.FUNCTIONALS:
+            return self._probe(Probe(function, *parts))
+        if function in self.statement.data:
+            return tabulated(self.statement.data[function])(*parts)
+        complex_call = apply_complex(function, parts[0], self.statement.complex, self.abbreviations)
+        return apply_function(function, *parts) if complex_call is None else complex_call
 
     def _note_signs(self, call: syntax.Call) -> None:
         for name in () if call.function == "piecewise" else syntax.names_in(call):

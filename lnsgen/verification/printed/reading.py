@@ -1,7 +1,8 @@
 """A file of printed equations and conditions, read into the symbols of a derived system."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import sympy
@@ -13,9 +14,11 @@ from lnsgen.errors import SpecError, nearest
 from lnsgen.spec.limits import CLOSURES
 from lnsgen.spec.loading.tables import check_keys, read_table
 from lnsgen.spec.problem import Problem
+from lnsgen.spec.statement import Statement
 from lnsgen.spec.syntax import tree as syntax
 from lnsgen.spec.syntax.notation import brief, plain_name, read_level
-from lnsgen.spec.syntax.tree import Equation, Node
+from lnsgen.spec.syntax.to_sympy import TreeReader
+from lnsgen.spec.syntax.tree import Node
 from lnsgen.verification.consequences import total_derivative
 from lnsgen.verification.levels import level_name
 
@@ -38,27 +41,27 @@ class Printed:
 
 def read_printed(tables: Mapping[str, Any], problem: Problem, system: System) -> Printed:
     scope = problem.scope.extended(tables.get("define"))
-    reader = _Reader(problem, system, scope.define)
-    defined = {name: reader.expression(tree, f"define.{name}") for name, tree in scope.define.items()}
+    reader = partial(_Reader, problem.statement, system, scope.define)
+    defined = {name: reader(f"define.{name}")(tree) for name, tree in scope.define.items()}
     residuals = {}
     for key, text in read_table(tables.get("equations", {}), "equations").items():
         name = plain_name(key)
+        where = f"equations.{name}"
         if name not in system.residuals:
             raise SpecError(
-                f"equations.{name}: {level_name(system.level)} has no such equation; it has "
+                f"{where}: {level_name(system.level)} has no such equation; it has "
                 f"{', '.join(system.residuals)}.{nearest(name, system.residuals)}"
             )
-        residuals[name] = reader.residual(scope.equation(text, f"equations.{name}"), f"equations.{name}")
+        residuals[name] = reader(where).residual(scope.equation(text, where))
     conditions = []
     for key, texts in read_table(tables.get("conditions", {}), "conditions").items():
         boundary = scope.boundary(key, texts)
         where = f'conditions."{boundary.text}"'
         if boundary.variable != system.eta.name:
             raise SpecError(f"{where}: printed conditions stand at a value of {system.eta}.")
-        position = reader.expression(boundary.position, where)
-        conditions += [
-            PrintedCondition(item.text, position, reader.residual(item, where)) for item in boundary.conditions
-        ]
+        read = reader(where)
+        position = read(boundary.position)
+        conditions += [PrintedCondition(item.text, position, read.residual(item)) for item in boundary.conditions]
     if not residuals and not conditions:
         raise SpecError("there is nothing to compare. Give [equations], [conditions] or both.")
     aliases = {jet: name for name, jet in defined.items() if isinstance(jet, Jet)}
@@ -82,65 +85,50 @@ def read_settings(tables: Mapping[str, Any], asked: Mapping[str, Any]) -> dict[s
     return {**asked, **stated}
 
 
-class _Reader:
-    def __init__(self, problem: Problem, system: System, define: Mapping[str, Node]) -> None:
-        self.statement, self.system, self.define = problem.statement, system, define
-        self.axes = {axis.name: axis for axis in (system.eta, system.xi, system.time) if axis is not None}
-        # A group of one constant, such as beta = 2*m/(m + 1), shows that constant to be dimensionless too.
-        lone = [names for names in map(syntax.names_in, self.statement.groups.values()) if len(names) == 1]
-        parameters = set().union(*lone, self.statement.groups, self.statement.valued) - self.statement.define.keys()
-        self.symbols: dict[str, Expr] = {name: Symbol(name) for name in sorted(parameters)}
-        self.symbols |= {symbol.name: symbol for symbol in (*system.abbreviations, *system.unknowns, *system.free)}
-        self.symbols |= self.axes
+def _symbols(statement: Statement, system: System) -> dict[str, Expr]:
+    """The names of the dimensionless problem."""
+    # A group of one constant, such as beta = 2*m/(m + 1), shows that constant to be dimensionless too.
+    lone = [names for names in map(syntax.names_in, statement.groups.values()) if len(names) == 1]
+    parameters = set().union(*lone, statement.groups, statement.valued) - statement.define.keys()
+    symbols = (*map(Symbol, sorted(parameters)), *system.abbreviations, *system.unknowns, *system.free)
+    return {symbol.name: symbol for symbol in symbols} | _axes(system)
 
-    def residual(self, equation: Equation, where: str) -> Expr:
-        return self.expression(equation.left, where) - self.expression(equation.right, where)
 
-    def expression(self, node: Node, where: str) -> Expr:
-        return self._convert(node, where, lambda name: self._name(name, where))
+def _axes(system: System) -> dict[str, Symbol]:
+    return {axis.name: axis for axis in (system.eta, system.xi, system.time) if axis is not None}
 
-    def _name(self, name: str, where: str) -> Expr:
-        if name in self.define:
-            return self.expression(self.define[name], f"define.{name}")
-        return self._spec_name(name, where)
 
-    def _spec_name(self, name: str, where: str) -> Expr:
-        if name in self.symbols:
-            return self.symbols[name]
+@dataclass(frozen=True)
+class _Reader(TreeReader):
+    """Reads one entry of the file, with SymPy's own functions and the verifier's chain rule."""
+
+    statement: Statement
+    system: System
+    define: Mapping[str, Node]  # the file's own names, which hide the spec's
+    where: str
+    in_spec: bool = False  # it is reading a definition of the spec's, in which nothing is hidden
+
+    def name(self, name: str) -> Expr:
+        if name in self.define and not self.in_spec:
+            return replace(self, where=f"define.{name}")(self.define[name])
+        if name in (symbols := _symbols(self.statement, self.system)):
+            return symbols[name]
         if name in self.statement.define:
-            return self._convert(
-                self.statement.define[name], f"{where}: {name}", lambda used: self._spec_name(used, f"{where}: {name}")
-            )
+            return replace(self, where=f"{self.where}: {name}", in_spec=True)(self.statement.define[name])
         raise SpecError(
-            f"{where}: {name} is no unknown, coordinate or parameter of the dimensionless problem."
-            f"{nearest(name, [*self.symbols, *self.define]) or ' If it stands for one, say so in [define].'}"
+            f"{self.where}: {name} is no unknown, coordinate or parameter of the dimensionless problem."
+            f"{nearest(name, [*symbols, *self.define]) or ' If it stands for one, say so in [define].'}"
         )
 
-    def _convert(self, node: Node, where: str, meaning: Callable[[str], Expr]) -> Expr:
-        parts = [self._convert(child, where, meaning) for child in syntax.children(node)]
-        match node:
-            case syntax.Name(name):
-                return meaning(name)
-            case syntax.Number(number):
-                return sympy.Rational(number.numerator, number.denominator)
-            case syntax.Literal(name):
-                return sympy.pi if name == "pi" else sympy.oo
-            case syntax.Negative():
-                return -parts[0]
-            case syntax.Reciprocal():
-                return 1 / parts[0]
-            case syntax.Sum():
-                return sympy.Add(*parts)
-            case syntax.Product():
-                return sympy.Mul(*parts)
-            case syntax.Power():
-                return parts[0] ** parts[1]
-            case syntax.Call(function):
-                return getattr(sympy, "Abs" if function == "abs" else function)(*parts)
+    def differentiate(self, node: syntax.Derivative) -> Expr:
+        expression, axes = self(node.operand), _axes(self.system)
         for axis in node.by:
-            if axis not in self.axes:
+            if axis not in axes:
                 raise SpecError(
-                    f"{where}: printed equations have derivatives by {' and '.join(self.axes)}, not {axis}."
+                    f"{self.where}: printed equations have derivatives by {' and '.join(axes)}, not {axis}."
                 )
-            parts[0] = total_derivative(parts[0], self.axes[axis], self.system)
-        return parts[0]
+            expression = total_derivative(expression, axes[axis], self.system)
+        return expression
+
+    def call(self, node: syntax.Call) -> Expr:
+        return getattr(sympy, "Abs" if node.function == "abs" else node.function)(*map(self, node.arguments))
