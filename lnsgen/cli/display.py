@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from lnsgen.cli.console import echo
-from lnsgen.cli.options import force
+from lnsgen.cli.options import Command, force
 from lnsgen.errors import SpecError
 
 plot = click.option(
@@ -49,7 +49,7 @@ digits = click.option(
 )
 
 
-def table_format(command: Callable[..., None]) -> Callable[..., None]:
+def table_format(command: Command) -> Command:
     """Give a command --format, and --digits, which holds until the command ends."""
     return _format(digits(command))
 
@@ -87,7 +87,7 @@ class Display:
             click.echo(f"Figures in {self.plot_folder}: {names}" if paths else "This result has no figure.", err=True)
 
 
-def displayed(command: Callable[..., None]) -> Callable[..., None]:
+def displayed(command: Command) -> Command:
     """Give a command --plot, --plot-format, --format, --digits and --force, as its one argument `display`."""
 
     @plot

@@ -11,11 +11,15 @@ from lnsgen import __version__
 from lnsgen.cli.console import showing_progress, write_utf8
 from lnsgen.errors import LnsgenError
 
-# Each is the function of that name in the module of that name. Those import the library inside the function.
-COMMANDS = (
-    *("run", "examples", "models", "new", "scale", "derive", "verify", "generate"),
-    *("solve", "train", "sweep", "branch", "sensitivity", "fit", "optimize", "plot", "table"),
-)
+# The module of each command, in the order of the help. A command imports the library inside its function.
+COMMANDS = {
+    "run": "run",
+    **dict.fromkeys(("examples", "models", "new", "scale"), "specs"),
+    **dict.fromkeys(("derive", "verify", "generate"), "equations"),
+    **{name: name for name in ("solve", "train", "sweep", "branch")},
+    **dict.fromkeys(("sensitivity", "fit", "optimize"), "inference"),
+    **dict.fromkeys(("plot", "table"), "results"),
+}
 
 # New objects between two collections of garbage. At Python's own 700, it spends a tenth of a short command on
 # searching the libraries that are being imported.
@@ -27,7 +31,8 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(import_module(f"lnsgen.cli.commands.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+        module = COMMANDS.get(cmd_name)
+        return getattr(import_module(f"lnsgen.cli.commands.{module}"), cmd_name) if module else None
 
     def main(self, *arguments: Any, **options: Any) -> Any:
         write_utf8()

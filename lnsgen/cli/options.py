@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+from collections.abc import Callable
 from functools import partial
 from glob import escape
 from pathlib import Path
@@ -9,6 +10,8 @@ from click.shell_completion import CompletionItem
 
 from lnsgen.errors import SpecError
 from lnsgen.spec.limits import CLOSURES, SEPARATION
+
+Command = Callable[..., None]
 
 
 def number(text: str, where: str) -> float:
@@ -48,6 +51,15 @@ def _complete_spec(ctx: click.Context, argument: click.Parameter, typed: str) ->
     return [*examples, *files] or [CompletionItem(typed, type="file")]
 
 
+def number_option(flag: str, metavar: str, help: str) -> Callable[[Command], Command]:
+    """An option that the command gets as a float, or as None."""
+
+    def read(ctx: click.Context, option: click.Parameter, text: str | None) -> float | None:
+        return None if text is None else number(text, flag)
+
+    return click.option(flag, metavar=metavar, callback=read, help=help)
+
+
 spec = click.argument("spec", shell_complete=_complete_spec)
 values = click.option(
     "--set", "values", multiple=True, metavar="NAME=VALUE", callback=_read_values, help="Give a parameter a value."
@@ -60,6 +72,8 @@ closure = click.option(
     show_default=True,
     help="What the last level drops.",
 )
+tol = number_option("--tol", "T", "Relative error of the outputs.  [default: 1e-9; 1e-7 when marching]")
+eta_max = number_option("--eta-max", "X", "Cut the infinite domain here, to reproduce an article.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 force_option = partial(
     click.option,
@@ -70,3 +84,8 @@ force_option = partial(
     help="Replace files that were edited, or hold other work.",
 )
 force = force_option()
+
+
+def case(command: Command) -> Command:
+    """Give a command --level, --closure and --set."""
+    return level(closure(values(command)))

@@ -1,1 +1,1 @@
-"""One module a command."""
+"""The commands. Those that share options or a purpose share a module."""

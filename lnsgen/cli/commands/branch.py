@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from lnsgen.cli import accuracy, options, ranges
+from lnsgen.cli import options, ranges
 from lnsgen.cli.console import echo_json
 from lnsgen.cli.display import Display, displayed
 from lnsgen.errors import SpecError
@@ -35,12 +35,10 @@ def _read_over(ctx: click.Context, option: click.Parameter, texts: tuple[str, ..
     callback=_read_over,
     help="The range to follow. A list of another parameter's values gives a branch for each.",
 )
-@click.option("--at", metavar="VALUE", help="List every solution on the curve at this value.")
-@options.level
-@options.closure
-@options.values
-@click.option("--tol", metavar="T", help="Relative error of the folds and of the listed solutions.  [default: 1e-9]")
-@accuracy.eta_max
+@options.number_option("--at", "VALUE", "List every solution on the curve at this value.")
+@options.case
+@options.number_option("--tol", "T", "Relative error of the folds and of the listed solutions.  [default: 1e-9]")
+@options.eta_max
 @click.option(
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Save the curve, as JSON or as .csv."
 )
@@ -49,11 +47,11 @@ def _read_over(ctx: click.Context, option: click.Parameter, texts: tuple[str, ..
 def branch(
     spec: str,
     over: Over,
-    at: str | None,
+    at: float | None,
     level: str | None,
     closure: str,
     values: dict[str, float],
-    tol: str | None,
+    tol: float | None,
     eta_max: float | None,
     output: Path | None,
     as_json: bool,
@@ -74,15 +72,13 @@ def branch(
     from lnsgen.solvers.bifurcation.curve_text import as_text
     from lnsgen.studies.saved import result_destination
 
-    value = None if at is None else options.number(at, "--at")
-    tolerance = None if tol is None else options.number(tol, "--tol")
     span, points = over
     if twice := sorted(points.keys() & values.keys()):
         raise SpecError(f"{twice[0]} is given by both --over and --set.")
     cases = [dict(zip(points, case, strict=True)) for case in product(*points.values())]
     numbers = [f"-{k}" for k in range(1, len(cases) + 1)] if points else [""]
     files = [result_destination(output.with_stem(output.stem + k), display.force) for k in numbers] if output else []
-    found = [branching.branch(spec, span, value, level, closure, values | case, tolerance, eta_max) for case in cases]
+    found = [branching.branch(spec, span, at, level, closure, values | case, tol, eta_max) for case in cases]
     result = found if points else found[0]
     if as_json:
         echo_json({"branches": [each.as_dict() for each in found]} if points else found[0].as_dict())

@@ -22,7 +22,7 @@ from lnsgen.errors import SolveError
 )
 @options.closure
 @ranges.box
-@click.option("--tol", metavar="T", help="How far the methods may differ, relatively.  [default: 1e-6]")
+@options.number_option("--tol", "T", "How far the methods may differ, relatively.  [default: 1e-6]")
 @click.option("--seed", type=int, default=0, show_default=True, help="The networks' seed.")
 @click.option(
     "--table",
@@ -32,13 +32,7 @@ from lnsgen.errors import SolveError
 @displayed
 @options.as_json
 def run(
-    spec: str,
-    levels: tuple[str, ...],
-    tol: str | None,
-    table: str | None,
-    display: Display,
-    as_json: bool,
-    **settings: Any,
+    spec: str, levels: tuple[str, ...], table: str | None, display: Display, as_json: bool, **settings: Any
 ) -> None:
     """Derive, verify, solve, train, cross-validate, and write a report.
 
@@ -54,8 +48,7 @@ def run(
     """
     import lnsgen
 
-    tolerance = None if tol is None else options.number(tol, "--tol")
-    done = lnsgen.run(spec, levels=levels or None, tol=tolerance, force=display.force, **settings)
+    done = lnsgen.run(spec, levels=levels or None, force=display.force, **settings)
     if as_json:
         echo_json(done.as_dict())
     elif done.answer or display.table_format == "text":

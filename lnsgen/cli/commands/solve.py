@@ -1,6 +1,7 @@
 """`lnsgen solve`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,9 +12,7 @@ from lnsgen.cli.display import Display, displayed
 
 @click.command()
 @options.spec
-@options.level
-@options.closure
-@options.values
+@options.case
 @click.option(
     "--method",
     type=click.Choice(["spectral", "scipy"]),
@@ -21,23 +20,12 @@ from lnsgen.cli.display import Display, displayed
     show_default=True,
     help="Chebyshev collocation, or solve_bvp on the generated module.",
 )
-@click.option("--tol", metavar="T", help="Relative error of the outputs.  [default: 1e-9; 1e-7 when marching]")
-@click.option("--eta-max", metavar="X", help="Cut the infinite domain here, to reproduce an article.")
+@options.tol
+@options.eta_max
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Save the result in this file.")
 @options.as_json
 @displayed
-def solve(
-    spec: str,
-    level: str | None,
-    closure: str,
-    values: dict[str, float],
-    method: str,
-    tol: str | None,
-    eta_max: str | None,
-    output: Path | None,
-    as_json: bool,
-    display: Display,
-) -> None:
+def solve(spec: str, output: Path | None, as_json: bool, display: Display, **settings: Any) -> None:
     """Find one solution, and say how far it can be trusted.
 
     No guess, grid or far-field length is needed. The level defaults to the spec's, else to full (2 with --method
@@ -50,13 +38,11 @@ def solve(
     from lnsgen.numerics.text.summary import as_text
     from lnsgen.solvers import driver
 
-    tolerance = None if tol is None else options.number(tol, "--tol")
-    cut = None if eta_max is None else options.number(eta_max, "--eta-max")
     if output:
         from lnsgen.studies.saved import result_destination
 
         result_destination(output, display.force)
-    solution = driver.solve(spec, level, closure, values, method, tolerance, cut)
+    solution = driver.solve(spec, **settings)
     if as_json:
         echo_json(solution.as_dict())
     else:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from lnsgen.cli import accuracy, options, ranges
+from lnsgen.cli import options, ranges
 from lnsgen.cli.console import echo, echo_json
 from lnsgen.cli.display import Display, displayed
 from lnsgen.errors import SolveError
@@ -27,12 +27,10 @@ NAMED_FAILURES = 3
 )
 @click.option("--cases", metavar="FILE.csv", help="One point a row, with any `label` and columns like `Nu [source]`.")
 @click.option("--one-at-a-time", is_flag=True, help="Vary each parameter alone, about the other values.")
-@options.level
-@options.closure
-@options.values
+@options.case
 @click.option("--method", type=click.Choice(["spectral", "scipy"]), default="spectral", show_default=True)
-@accuracy.tol
-@accuracy.eta_max
+@options.tol
+@options.eta_max
 @click.option("--profiles", is_flag=True, help="Keep the profiles too.")
 @click.option("--eta", metavar="A:B:COUNT|V1,V2,...", help="Keep the profiles at these points.")
 @click.option("--jobs", type=int, default=1, show_default=True, help="Local processes.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lnsgen.cli import accuracy, options, ranges
+from lnsgen.cli import options, ranges
 from lnsgen.cli.console import echo_json
 from lnsgen.cli.display import Display, displayed
 from lnsgen.errors import SpecError
@@ -25,9 +25,7 @@ def _read_epochs(ctx: click.Context, option: click.Parameter, text: str | None) 
 
 @click.command()
 @options.spec
-@options.level
-@options.closure
-@options.values
+@options.case
 @ranges.box
 @click.option(
     "--recipe",
@@ -36,13 +34,13 @@ def _read_epochs(ctx: click.Context, option: click.Parameter, text: str | None) 
     show_default=True,
     help="Second-order steps on a network that grows to the tolerance, or the literature's Adam.",
 )
-@click.option(
+@options.number_option(
     "--tol",
-    metavar="T",
-    help="Residual on unseen points, and error of the outputs.  "
+    "T",
+    "Residual on unseen points, and error of the outputs.  "
     "[default: 1e-8; at level full 1e-7, or 1e-4 if deep; 1e-5 of each output's range with --over]",
 )
-@accuracy.eta_max
+@options.eta_max
 @click.option("--seed", type=int, default=0, show_default=True, help="The same seed gives the same network on a CPU.")
 @click.option("--device", default="cpu", show_default=True, metavar="cpu|cuda", help="Where PyTorch computes.")
 @click.option("--layers", type=int, help="Train a deep perceptron with this many hidden layers.  [default: 6]")
@@ -57,7 +55,7 @@ def _read_epochs(ctx: click.Context, option: click.Parameter, text: str | None) 
 @click.option("-o", "--output", type=click.Path(path_type=Path), help="Save the network and its results in this file.")
 @options.as_json
 @displayed
-def train(spec: str, tol: str | None, output: Path | None, as_json: bool, display: Display, **settings: Any) -> None:
+def train(spec: str, output: Path | None, as_json: bool, display: Display, **settings: Any) -> None:
     """Train a network on the equations, and compare it with the solver.
 
     The level defaults to the spec's, else to 2. The default network is one layer of placed tanh units, and no
@@ -74,7 +72,7 @@ def train(spec: str, tol: str | None, output: Path | None, as_json: bool, displa
     if output:
         result_destination(output, display.force)
     try:
-        solution = training.train(spec, tol=None if tol is None else options.number(tol, "--tol"), **settings)
+        solution = training.train(spec, **settings)
     except KeyboardInterrupt as interruption:
         if not hasattr(interruption, "solution"):
             raise
