@@ -14,7 +14,7 @@ from lnsgen.spec.limits import ZERO
 from lnsgen.spec.problem import Problem
 from lnsgen.spec.statement import Statement
 from lnsgen.spec.syntax.notation import plain_name, read_number, written
-from lnsgen.spec.syntax.tree import Name, Node, names_in
+from lnsgen.spec.syntax.tree import Node, names_behind, names_in
 
 _GOLDEN = 0.618  # a number that no spec is likely to single out
 
@@ -92,12 +92,8 @@ def _results_with(problem: Problem, constant: str) -> list[str]:
     """The outputs and profiles whose formulas hold the constant, through the substitution."""
     statement = problem.statement
     trees = statement.define | statement.coordinates | statement.substitution
-
-    def reach(node: Node) -> set[str]:
-        return names_in(node).union(*(reach(trees[name]) for name in names_in(node) if name in trees))
-
-    results, across = statement.outputs | statement.profiles, reach(Name(statement.eta))
-    named = [name for name, node in results.items() if constant in reach(node)]
+    results, across = statement.outputs | statement.profiles, names_behind([statement.eta], trees)
+    named = [name for name, node in results.items() if constant in names_behind(names_in(node), trees)]
     return named or (list(results) if constant in across else [])
 
 
@@ -155,8 +151,7 @@ def check_parameter(problem: Problem, parameters: Sequence[str], name: object, g
 def _made_of(name: str, statement: Statement) -> set[str]:
     """The names in a definition, through abbreviations."""
     node = (statement.define | statement.groups | statement.coordinates).get(name)
-    direct = names_in(node) if node else set()
-    return direct.union(*(_made_of(part, statement) for part in direct if part in statement.define))
+    return names_behind(names_in(node), statement.define) if node else set()
 
 
 def check_complete(parameters: Sequence[str], values: Mapping[str, float], problem: Problem | None = None) -> None:

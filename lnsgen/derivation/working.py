@@ -1,7 +1,5 @@
 """The working that a referee asks for: each field and each term in the new variables, and the factor divided out."""
 
-from collections.abc import Iterator
-
 from sympy import Expr, Mul, S, Symbol, sign
 
 from lnsgen.derivation.algebra.jets import jets_in, symbols_in
@@ -12,7 +10,7 @@ from lnsgen.derivation.transformation.elimination import substitute
 from lnsgen.derivation.transformation.reduction import Reduction
 from lnsgen.derivation.transformation.substitution import Substitution
 from lnsgen.spec.problem import Problem
-from lnsgen.spec.syntax.tree import Name, Negative, Node, Number, Product, Reciprocal, Sum
+from lnsgen.spec.syntax.tree import ZERO, Name, Node, Product, Reciprocal, terms_in
 
 FACTOR_NAMES = ("F", "S", "Q", "Factor")  # the first that the spec does not use
 
@@ -39,8 +37,9 @@ def show_working(problem: Problem) -> dict[str, list[layout.Sides]]:
     for name, equation in statement.equations.items():
         terms = {
             term: _in_groups(scales(term), reduction)
-            for side in (equation.left, equation.right)
-            for term in _terms(side)
+            for side in equation.sides
+            for term in terms_in(side)
+            if term != ZERO
         }
         if name in system.identities:
             sections[f"Equation {name}, whose terms cancel"] = [(term, shown(each)) for term, each in terms.items()]
@@ -56,19 +55,6 @@ def show_working(problem: Problem) -> dict[str, list[layout.Sides]]:
 
 def _is_positive(product: Expr) -> bool:
     return all(factor.as_base_exp()[0].is_positive for factor in Mul.make_args(product))
-
-
-def _terms(node: Node) -> Iterator[Node]:
-    match node:
-        case Sum(terms):
-            for term in terms:
-                yield from _terms(term)
-        case Negative(operand):
-            yield from _terms(operand)
-        case Number(0):
-            pass
-        case _:
-            yield node
 
 
 def _in_groups(expression: Expr, reduction: Reduction, groups: bool = True) -> Expr:

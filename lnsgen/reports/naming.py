@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field
 
 from lnsgen.numerics.text.decimals import decimals
 from lnsgen.numerics.unfolding import COMPLEX_PARTS
 from lnsgen.spec.problem import Problem
 from lnsgen.spec.statement import Statement
-from lnsgen.spec.syntax.tree import FUNCTIONALS, Call, Derivative, Name, Node, names_in
+from lnsgen.spec.syntax.tree import FUNCTIONALS, Call, Derivative, Name, Node, map_children, names_in
 from lnsgen.spec.syntax.typesetting import GREEK, latex, latex_name, width
 from lnsgen.spec.units.check import output_units
 
@@ -102,10 +102,4 @@ def _with_primes(node: Node, statement: Statement, place: Node | None) -> Node:
             return _with_primes(operand, statement, elsewhere)
         case Call(function) if function in FUNCTIONALS:
             place = None
-
-    def changed(part: object) -> object:
-        if isinstance(part, tuple):
-            return tuple(map(changed, part))
-        return _with_primes(part, statement, place) if isinstance(part, Node) else part
-
-    return replace(node, **{each.name: changed(getattr(node, each.name)) for each in fields(node)})  # type: ignore[arg-type]
+    return map_children(lambda child: _with_primes(child, statement, place), node)

@@ -1,9 +1,7 @@
 """The remarks on a problem's parameters, from the cache if they are there. Only finding them needs SymPy."""
 
-import json
-
 from lnsgen.spec.problem import Problem
-from lnsgen.storage.files import cached_text
+from lnsgen.storage.files import cached_json
 
 
 def parameter_remarks(problem: Problem) -> list[str]:
@@ -13,10 +11,10 @@ def parameter_remarks(problem: Problem) -> list[str]:
     groups = [name for name in statement.groups if name not in problem._written.get("define", ())]
     values = {name: value for name, value in problem.values.items() if name in statement.valued and name not in groups}
 
-    def find() -> str:
+    def find() -> list[str]:
         from lnsgen.derivation.driver import transform
         from lnsgen.derivation.remarks import remarks_on
 
-        return json.dumps(remarks_on(transform(problem), values, groups))
+        return remarks_on(transform(problem), values, groups)
 
-    return json.loads(cached_text(f"remarks {problem.fingerprint} {groups} {values}", find))
+    return cached_json(f"remarks {problem.fingerprint} {groups} {values}", find)

@@ -13,18 +13,7 @@ from functools import cached_property
 from lnsgen.errors import SpecError
 from lnsgen.spec.statement import Statement
 from lnsgen.spec.syntax.arithmetic import value_from
-from lnsgen.spec.syntax.tree import (
-    Derivative,
-    Name,
-    Node,
-    Power,
-    Product,
-    Reciprocal,
-    Sum,
-    children,
-    names_in,
-    walk,
-)
+from lnsgen.spec.syntax.tree import Derivative, Name, Node, Power, Product, Reciprocal, Sum, children, names_in, walk
 
 Values = Mapping[str, float]
 AGREEMENT = 1e-9  # relative; a group that is typed beside its constants may differ by the rounding of nine digits
@@ -53,9 +42,7 @@ class Formulas:
     def exponents(self) -> set[str]:
         """The constants in exponents. They stay parameters, since no group may be solved for them."""
         statement = self._statement
-        trees = [*self._trees.values(), *statement.substitution.values()]
-        equations = [*statement.equations.values(), *(each for end in statement.boundaries for each in end.conditions)]
-        trees += [side for equation in equations for side in (equation.left, equation.right)]
+        trees = [*statement.definitions.values(), *statement.equation_sides, *statement.condition_sides]
         powers = (node for tree in trees for node in walk(tree) if isinstance(node, Power))
         names = {name for power in powers for name in names_in(power.exponent)}
         return set().union(*map(self.constants_of, names)) - set(self._variables)

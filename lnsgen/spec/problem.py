@@ -13,7 +13,7 @@ from lnsgen.spec.data.reading import current_folder
 from lnsgen.spec.loading.consistency import check_labels
 from lnsgen.spec.loading.merging import GENERATIONS, merge
 from lnsgen.spec.loading.reading import read_statement
-from lnsgen.spec.loading.tables import APPEARANCE, Tables, canonical, read_table
+from lnsgen.spec.loading.tables import APPEARANCE, Tables, canonical, read_table, values_in
 from lnsgen.spec.models.expansion import merge_keys
 from lnsgen.spec.statement import Statement
 from lnsgen.spec.syntax.notation import brief, read_level
@@ -77,17 +77,13 @@ class Problem:
             from lnsgen.derivation.scaling.cache import scaled
 
             scaling = scaled(tables)
-            groups = {
-                name: float(value)
-                for name, value in tables.get("values", {}).items()
-                if name in tables.get("groups", ())
-            }
+            groups = {name: value for name, value in values_in(tables).items() if name in tables.get("groups", ())}
             if groups and (changes := _scale_changes(tables, Formulas(read_statement(scaling.tables)[0]), groups)):
                 scaling = scaled(tables | canonical({"values": tables["values"] | changes}))
             tables = scaling.tables
         statement, scope = read_statement(tables)
         formulas = Formulas(statement)
-        given = {name: float(value) for name, value in tables.get("values", {}).items()}
+        given = values_in(tables)
         if (values := formulas.inherit(given, written.get(GENERATIONS, ()))) != given:
             tables = tables | canonical({"values": values})
             statement, scope = read_statement(tables)
@@ -130,7 +126,7 @@ class Problem:
 
     @property
     def values(self) -> dict[str, float]:
-        return {name: float(value) for name, value in self._tables.get("values", {}).items()}
+        return values_in(self._tables)
 
     @property
     def free(self) -> dict[str, float]:
@@ -177,7 +173,7 @@ class Problem:
 
 def _scale_changes(bare: Tables, formulas: Formulas, given: Mapping[str, float]) -> dict[str, float]:
     """The constants that these values change, if they call for other scales. A group of the spec's stands for one."""
-    spec = {name: float(value) for name, value in bare.get("values", {}).items() if name not in formulas.constants}
+    spec = {name: value for name, value in values_in(bare).items() if name not in formulas.constants}
     changes = {name: value for name, value in given.items() if name in spec}
     for name in sorted(given.keys() & bare.get("groups", {}).keys()):
         changes |= formulas.carrier(name, spec | changes | {name: given[name]}, given)

@@ -67,6 +67,25 @@ class Statement:
     def wall(self) -> Boundary:
         return self.boundaries[self.wall_side]
 
+    @property
+    def places(self) -> tuple[Boundary | Start, ...]:
+        """Wherever conditions hold."""
+        return *self.boundaries, *self.starts
+
+    @property
+    def definitions(self) -> dict[str, Node]:
+        """Every name that has a formula."""
+        return self.define | self.substitution | self.coordinates | self.groups
+
+    @property
+    def equation_sides(self) -> list[Node]:
+        return [side for equation in self.equations.values() for side in equation.sides]
+
+    @property
+    def condition_sides(self) -> list[Node]:
+        """Of the conditions on the boundaries."""
+        return [side for boundary in self.boundaries for condition in boundary.conditions for side in condition.sides]
+
     def region_bounds(self, equation: str) -> tuple[Node, Node, Node] | None:
         """The terms of a < y < b, if the equation holds in a region."""
         if equation not in self.regions:

@@ -82,6 +82,11 @@ def cached_text(key: str, make: Callable[[], str]) -> str:
     return text
 
 
+def cached_json(key: str, make: Callable[[], Any]) -> Any:
+    """As `cached_text`, for a result that is plain JSON."""
+    return json.loads(cached_text(key, lambda: json.dumps(make())))
+
+
 def _private_folder() -> Path | None:
     """The cache folder, or None if it cannot be made or others may write to it: its entries are run as code."""
     folder = Path(os.environ.get("LNSGEN_CACHE") or user_cache_path("lnsgen"))

@@ -34,9 +34,8 @@ def with_constants(example):
     problem = load(example)
     statement, formulas, values, bare = problem.statement, problem.formulas, problem.values, bare_form(problem)
     fixed = [name for name in formulas.constants if name in values]
-    equations = [*statement.equations.values(), *(each for end in statement.boundaries for each in end.conditions)]
     trees = [*statement.substitution.values(), *statement.coordinates.values(), *statement.groups.values()]
-    trees += [side for each in equations for side in (each.left, each.right)]
+    trees += [*statement.equation_sides, *statement.condition_sides]
     held = {*values, *statement.unknowns, *statement.substitution, statement.variables[-1], bare.get("time")}
     names = sorted(set().union(*(formulas.constants_of(name) for tree in trees for name in names_in(tree))) - held)
     start = np.array([0.5 if name == "T_m" else 2.0 if re.search("_w$|1$", name) else 1.1 for name in names])

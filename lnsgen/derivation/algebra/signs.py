@@ -1,13 +1,13 @@
 """What is taken as positive: each factor under a fractional or symbolic power in the spec's scales."""
 
 from lnsgen.spec.statement import Statement
-from lnsgen.spec.syntax.tree import Call, Name, Negative, Node, Number, Power, Product, Reciprocal, children
+from lnsgen.spec.syntax.tree import Call, Name, Node, Power, Product, Reciprocal, children, is_integer
 
 
 def positive_factors(statement: Statement) -> set[Node]:
     """Names, and sums or other wholes such as (1 - c*t)."""
     symbols = statement.coordinates | statement.groups
-    meanings = statement.define | statement.substitution | symbols
+    meanings = statement.definitions
     found: set[Node] = {Name(name) for name in statement.positive}
     searched: set[str] = set()
 
@@ -36,7 +36,7 @@ def positive_factors(statement: Statement) -> set[Node]:
                 search(meanings[name])
             case Call("sqrt", (base,)):
                 mark(base)
-            case Power(base, exponent) if not _is_integer(exponent):
+            case Power(base, exponent) if not is_integer(exponent):
                 mark(base)
         for child in children(node):
             search(child)
@@ -44,9 +44,3 @@ def positive_factors(statement: Statement) -> set[Node]:
     for name in (*symbols, *statement.substitution):
         search(Name(name))
     return found
-
-
-def _is_integer(node: Node) -> bool:
-    if isinstance(node, Negative):
-        return _is_integer(node.operand)
-    return isinstance(node, Number) and node.value.denominator == 1

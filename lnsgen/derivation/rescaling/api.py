@@ -1,6 +1,5 @@
 """`lnsgen.scale`, and the scaling in which a PDE can be marched. Only a search that is not cached needs SymPy."""
 
-import json
 import math
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,9 +8,10 @@ from lnsgen.derivation.rescaling.bare_form import bare_form
 from lnsgen.errors import SpecError
 from lnsgen.spec.loading.files import in_file
 from lnsgen.spec.loading.loader import Spec, load
+from lnsgen.spec.loading.tables import Tables
 from lnsgen.spec.problem import Problem
 from lnsgen.spec.syntax.tree import Name
-from lnsgen.storage.files import cached_text
+from lnsgen.storage.files import cached_json
 
 
 def scale(problem: Spec) -> Problem:
@@ -56,12 +56,12 @@ def with_scaling(problem: Problem) -> Problem:
 def from_derived(problem: Problem, values: Mapping[str, float], from_infinity: bool) -> Problem | None:
     """The derived PDE at these values of its parameters, scaled once more."""
 
-    def derive() -> str:
+    def derive() -> Tables | None:
         from lnsgen.derivation.rescaling.derived_form import derived_form
 
-        return json.dumps(derived_form(problem, from_infinity))
+        return derived_form(problem, from_infinity)
 
-    if not (tables := json.loads(cached_text(f"derived {problem.fingerprint} {from_infinity}", derive))):
+    if not (tables := cached_json(f"derived {problem.fingerprint} {from_infinity}", derive)):
         return None
     station = values.get(str(problem.statement.xi), math.nan)
     if not 0 < station < math.inf:

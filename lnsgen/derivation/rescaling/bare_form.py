@@ -6,7 +6,7 @@ from itertools import product
 
 from lnsgen.spec.loading.tables import Tables, split_boundary
 from lnsgen.spec.problem import Problem
-from lnsgen.spec.syntax.tree import Call, Derivative, Literal, Node, names_in, walk
+from lnsgen.spec.syntax.tree import Call, Derivative, Literal, Node, names_behind, names_in, walk
 
 _KEPT = ("title", "variables", "constants", "positive", "data", "equations", "conditions", "values", "units", "frozen")
 
@@ -19,9 +19,8 @@ def bare_form(problem: Problem, keep_xi: bool = True) -> Tables | None:
     statement, tables = problem.statement, problem.tables
     if not statement.substitution or statement.free or statement.complex or statement.regions:
         return None
-    equations = [*statement.equations.values(), *(each for end in statement.boundaries for each in end.conditions)]
-    equations += [each for start in statement.starts for each in start.conditions]
-    sides = [side for equation in equations for side in (equation.left, equation.right)]
+    sides = [*statement.equation_sides, *statement.condition_sides]
+    sides += [side for start in statement.starts for condition in start.conditions for side in condition.sides]
     used = set().union(*(_reach(side, problem) for side in sides))
     fields = [name for name in statement.substitution if name in used]
     gone = {statement.eta, statement.time, *statement.unknowns, *statement.substitution} - {*fields}
@@ -69,8 +68,7 @@ def _continuity(tables: Tables, fields: list[str]) -> dict[str, str]:
 
 def _reach(node: Node, problem: Problem) -> set[str]:
     """The names in a tree, through `define`."""
-    define = problem.statement.define
-    return names_in(node).union(*(_reach(define[name], problem) for name in names_in(node) if name in define))
+    return names_behind(names_in(node), problem.statement.define)
 
 
 def _is_physical(node: Node, problem: Problem, gone: Collection[str | None]) -> bool:

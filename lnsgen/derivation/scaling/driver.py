@@ -8,7 +8,7 @@ from sympy import S, Symbol
 
 from lnsgen.derivation.scaling.balance import Balance, find_balance
 from lnsgen.derivation.scaling.cache import Scaled
-from lnsgen.derivation.scaling.flow import constant, read_flow, words_in
+from lnsgen.derivation.scaling.flow import constant, read_flow
 from lnsgen.derivation.scaling.groups import Group, Groups, frozen_terms, lone_constants
 from lnsgen.derivation.scaling.monomials import Monomial, single
 from lnsgen.derivation.scaling.origins import Origins, from_virtual_origin, measure_from_origins
@@ -22,7 +22,7 @@ from lnsgen.derivation.scaling.streams import Stream, find_streams
 from lnsgen.derivation.scaling.terms import Term, defined_factors
 from lnsgen.derivation.scaling.usual import group_names, usual_groups
 from lnsgen.errors import SpecError
-from lnsgen.spec.loading.tables import KEYS, Tables, split_boundary
+from lnsgen.spec.loading.tables import KEYS, Tables, split_boundary, words_in
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """A bare spec in SymPy: its equations and conditions in the dimensional fields."""
 
 import math
-import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
@@ -18,7 +17,7 @@ from lnsgen.derivation.scaling.cache import UNVALUED
 from lnsgen.errors import SpecError
 from lnsgen.spec.data.table import Table
 from lnsgen.spec.loading.reading import read_statement
-from lnsgen.spec.loading.tables import Tables, split_boundary
+from lnsgen.spec.loading.tables import Tables, split_boundary, values_in, words_in
 from lnsgen.spec.statement import Statement
 from lnsgen.spec.syntax import tree as syntax
 from lnsgen.spec.syntax.scope import Scope
@@ -175,7 +174,7 @@ def read_flow(tables: Tables, factors: Collection[str] = ()) -> Flow:
     }
     wall, edge, *others = map(place, (*ends, *starts))
     meanings = {name: reader.name(name) for name in named}
-    values = {constant(name): float(value) for name, value in tables.get("values", {}).items()}
+    values = {constant(name): value for name, value in values_in(tables).items()}
     return Flow(
         variables=tuple(map(constant, variables)),
         fields=tuple(tables["fields"]),
@@ -188,13 +187,6 @@ def read_flow(tables: Tables, factors: Collection[str] = ()) -> Flow:
         factors=tuple(map(constant, factors)),
         order=reader.order,
     )
-
-
-def words_in(item: object) -> set[str]:
-    """Every name in a table's keys and texts."""
-    if isinstance(item, dict | list):
-        return set().union(*map(words_in, [*item, *item.values()] if isinstance(item, dict) else item))
-    return set(re.findall(r"[A-Za-z]\w*", item)) if isinstance(item, str) else set()
 
 
 def _read_as_ordinary(tables: Tables, named: Tables, ends: list[str]) -> tuple[Statement, Scope]:

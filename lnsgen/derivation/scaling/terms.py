@@ -12,11 +12,11 @@ from lnsgen.derivation.algebra.coefficients import merge_powers, powers
 from lnsgen.derivation.algebra.functions import Cases, Greatest, Least, Magnitude, Switched
 from lnsgen.derivation.algebra.jets import symbols_in
 from lnsgen.derivation.algebra.tabulated import Tabulated
-from lnsgen.derivation.scaling.flow import THICKNESS, FieldJet, jets_in, words_in
+from lnsgen.derivation.scaling.flow import THICKNESS, FieldJet, jets_in
 from lnsgen.derivation.scaling.monomials import Monomial, single
 from lnsgen.derivation.scaling.origins import Origins
 from lnsgen.errors import SpecError
-from lnsgen.spec.loading.tables import Tables
+from lnsgen.spec.loading.tables import Tables, words_in
 
 MOST_TERMS = 2_000  # of one equation, multiplied out; the longest that we know of has under a hundred
 

@@ -290,7 +290,7 @@ def _start_hint(scales: Substitution) -> str:
         return bool(jets) and not any(jet.along for jet in jets)
 
     variable = scales.variable_of[scales.xi].name
-    nodes = (node for each in statement.equations.values() for side in (each.left, each.right) for node in walk(side))
+    nodes = (node for side in statement.equation_sides for node in walk(side))
     operands = (
         node.operand for node in nodes if isinstance(node, Derivative) and {variable, statement.xi} & set(node.by)
     )

@@ -120,8 +120,7 @@ def _is_factor(group: str, scales: Substitution) -> bool:
     if all(len(part.args) == len(symbols_in(part)) == 2 and part.is_polynomial() for part in formula.atoms(sympy.Add)):
         return False
     trees = [*statement.define.values(), *statement.outputs.values(), *statement.profiles.values()]
-    equations = [*statement.equations.values(), *(each for end in statement.boundaries for each in end.conditions)]
-    trees += [side for equation in equations for side in (equation.left, equation.right)]
+    trees += [*statement.equation_sides, *statement.condition_sides]
     in_scales = [scales.definitions[symbol] for symbol in scales.definitions if symbol.name != group]
     in_scales += [scales.name(name) for name in statement.substitution]
     is_a_scale = any(scales.name(group) in symbols_in(each.xreplace(scales.wholes)) for each in in_scales)

@@ -201,9 +201,7 @@ class Substitution(TreeReader):
     def _known_integrals(self) -> set[syntax.Node]:
         """Those outside the outputs, where only a known function can be integrated along the wall."""
         statement = self.statement
-        trees = [*(statement.define | statement.coordinates | statement.substitution | statement.groups).values()]
-        trees += [side for equation in statement.equations.values() for side in (equation.left, equation.right)]
-        trees += statement.profiles.values()
+        trees = [*statement.definitions.values(), *statement.equation_sides, *statement.profiles.values()]
         return {node for tree in trees for node in syntax.walk(tree) if isinstance(node, syntax.Call)}
 
     @cached_property

@@ -12,7 +12,7 @@ from lnsgen.reports.family import Unsuited
 from lnsgen.spec.statement import Statement
 from lnsgen.spec.syntax.arithmetic import value_from
 from lnsgen.spec.syntax.notation import written
-from lnsgen.spec.syntax.tree import Call, Derivative, Name, Node, children, names_in
+from lnsgen.spec.syntax.tree import Call, Derivative, Name, Node, children, names_behind, names_in
 
 STEP = 1e-4  # of a central difference, relative; its error is far below what a figure shows
 GAUSS_POINTS = 24
@@ -36,7 +36,7 @@ class Evaluator:
             case Name(name) if name in self.values:
                 return self.values[name]
             case Name(name):
-                return self(formulas(statement)[name]) if name in formulas(statement) else math.nan
+                return self(statement.definitions[name]) if name in statement.definitions else math.nan
             case Derivative(Name(name), by) if name in statement.unknowns and set(by) == {statement.eta}:
                 return self.profile(name + "'" * len(by))
             case Derivative(operand, (variable, *others)) if self._is_known_function(operand, variable):
@@ -60,17 +60,10 @@ class Evaluator:
         return variable in self.values and leaves([node], self.statement).isdisjoint(self.statement.unknowns)
 
 
-def formulas(statement: Statement) -> dict[str, Node]:
-    return statement.define | statement.coordinates | statement.substitution | statement.groups
-
-
 def leaves(nodes: Iterable[Node], statement: Statement) -> set[str]:
     """The names without a formula on which the nodes depend."""
-    trees, found, waiting = formulas(statement), set[str](), {name for node in nodes for name in names_in(node)}
-    while waiting:
-        found |= waiting
-        waiting = {name for each in waiting & trees.keys() for name in names_in(trees[each])} - found
-    return found - trees.keys()
+    trees = statement.definitions
+    return names_behind((name for node in nodes for name in names_in(node)), trees) - trees.keys()
 
 
 def evaluator_for(solution: Solution, nodes: Iterable[Node], plane: Iterable[str]) -> tuple[Evaluator, bool]:
@@ -81,7 +74,7 @@ def evaluator_for(solution: Solution, nodes: Iterable[Node], plane: Iterable[str
     from scipy.optimize import least_squares
 
     statement, plane = solution.problem.statement, set(plane)
-    trees, needed = formulas(statement), leaves(nodes, statement) - plane - set(statement.unknowns)
+    trees, needed = statement.definitions, leaves(nodes, statement) - plane - set(statement.unknowns)
     constant = {name for name in trees if plane.isdisjoint(leaves([trees[name]], statement))}
     known = {name: solution.outputs[name] for name in statement.free if name in solution.outputs} | solution.values
     known = {

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from lnsgen.reports.plane.evaluation import Evaluator, leaves
 from lnsgen.reports.plane.mapping import Plane, map_to_plane
 from lnsgen.spec.problem import Problem
 from lnsgen.spec.statement import Statement
-from lnsgen.spec.syntax.tree import Derivative, Name, Node, Number, Sum, names_in, walk
+from lnsgen.spec.syntax.tree import ZERO, Derivative, Name, Node, Sum, names_in, walk
 
 STREAM = "stream"  # the name of the streamlines' panel
 START = 0.05  # the share of the wall whose values are left out of the scale, if the start is singular
@@ -61,7 +60,7 @@ def _stream_function(problem: Problem) -> tuple[str, list[Node]]:
     for equation in statement.equations.values():
         match equation.left:
             case Sum((Derivative(first, (one,)), Derivative(second, (other,)))):
-                if equation.right == Number(Fraction(0)) and across in (one, other) and one != other:
+                if equation.right == ZERO and across in (one, other) and one != other:
                     return (one, [first, second]) if other == across else (other, [second, first])
     raise Unsuited(
         "Streamlines need a flow in a plane: a stream function in `substitution`, an unknown psi, an equation of "

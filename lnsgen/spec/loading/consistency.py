@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from lnsgen.errors import SpecError, nearest
 from lnsgen.spec import limits
 from lnsgen.spec.loading.merging import names_in_tables
-from lnsgen.spec.loading.tables import DEFINITIONS, Tables
+from lnsgen.spec.loading.tables import Tables
 from lnsgen.spec.statement import Statement
 from lnsgen.spec.syntax.notation import brief
 from lnsgen.spec.syntax.scope import Scope
@@ -91,11 +91,7 @@ def check_labels(labels: Iterable[str], forms: Iterable[Tables], scope: Scope) -
 def check_results(statement: Statement, scope: Scope) -> None:
     """Outputs and profiles cannot use one another, and such a name must not pass for a new constant."""
     results = statement.outputs | statement.profiles
-    trees = [side for equation in statement.equations.values() for side in (equation.left, equation.right)]
-    trees += [node for key in DEFINITIONS for node in getattr(statement, key).values()]
-    trees += [
-        side for boundary in statement.boundaries for item in boundary.conditions for side in (item.left, item.right)
-    ]
+    trees = [*statement.definitions.values(), *statement.equation_sides, *statement.condition_sides]
     only_results = results.keys() - scope.declared.union(*map(names_in, trees))
     for name, node in results.items():
         if used := sorted(names_in(node) & only_results):

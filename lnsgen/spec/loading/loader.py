@@ -1,6 +1,5 @@
 """Specs from files and from the bundled examples."""
 
-import json
 import os
 import runpy
 import sys
@@ -17,7 +16,7 @@ from lnsgen.spec.loading.tables import Tables
 from lnsgen.spec.models.expansion import merge_keys
 from lnsgen.spec.problem import Problem
 from lnsgen.spec.syntax.notation import brief
-from lnsgen.storage.files import PACKAGE, cached_text
+from lnsgen.storage.files import PACKAGE, cached_json
 
 EXAMPLES = PACKAGE / "examples"
 Spec = str | os.PathLike[str] | Problem
@@ -82,8 +81,7 @@ def _parent(extends: object, folder: Path) -> Path:
 def _merged(path: Path, children: tuple[str, ...]) -> tuple[Tables, list[str]]:
     """A file's tables over those of its parents, and the parents' names."""
     if path.suffix == ".py":
-        key = f"example {read_source(path)}"
-        return json.loads(cached_text(key, lambda: json.dumps(_run(path).tables))), []
+        return cached_json(f"example {read_source(path)}", lambda: _run(path).tables), []
     keys = read_toml(path)
     with in_file(path):
         if "extends" not in keys:

@@ -1,19 +1,15 @@
 """A child's tables laid over its parent's, and the terms of `add` joined to their equations."""
 
-import json
-import re
 from collections.abc import Collection
-from fractions import Fraction
 
 from lnsgen.errors import SpecError, nearest
 from lnsgen.spec.loading.starts import merge_starts, split_starts
-from lnsgen.spec.loading.tables import KEYS, Tables
+from lnsgen.spec.loading.tables import KEYS, Tables, words_in
 from lnsgen.spec.syntax.parser import parse
-from lnsgen.spec.syntax.tree import Negative, Node, Number
+from lnsgen.spec.syntax.tree import ZERO, Negative, Node
 
 # The names in each child's `values`, since a child's group overrides its parent's constants. `Problem` takes it out.
 GENERATIONS = "generations"
-_ZERO = Number(Fraction(0))
 
 
 def merge(parent: Tables, child: Tables) -> Tables:
@@ -48,8 +44,7 @@ def merge(parent: Tables, child: Tables) -> Tables:
 
 def names_in_tables(tables: Tables) -> set[str]:
     """Every word that may be a name, from the keys and the formulas."""
-    entries = [table for key, table in tables.items() if key not in ("title", "labels")]
-    return set(re.findall(r"[A-Za-z]\w*", json.dumps(entries, ensure_ascii=False, default=str)))
+    return words_in([table for key, table in tables.items() if key not in ("title", "labels")])
 
 
 def _entries(inherited: Tables, given: Tables, key: str) -> Tables:
@@ -126,7 +121,7 @@ def _with_terms(equations: Tables, terms: Tables | bool, data: Collection[str]) 
 def _sides(text: str, where: str, count: int, data: Collection[str]) -> list[str]:
     """The text of each side, empty for 0. Each parses alone, so a sign can join them without brackets."""
     sides = zip(text.split("="), parse(text, where, count, data), strict=True)
-    return ["" if node in (_ZERO, Negative(_ZERO)) else side.strip() for side, node in sides]
+    return ["" if node in (ZERO, Negative(ZERO)) else side.strip() for side, node in sides]
 
 
 def _sum(terms: list[str]) -> str:

@@ -3,14 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from fractions import Fraction
 from typing import Any
 
 from lnsgen.errors import SpecError
 from lnsgen.spec.statement import Boundary
 from lnsgen.spec.syntax.notation import brief, plain_infinity, written
 from lnsgen.spec.syntax.parser import parse
-from lnsgen.spec.syntax.tree import Number
+from lnsgen.spec.syntax.tree import ZERO
 from lnsgen.spec.syntax.typography import plain
 
 _RELATION = re.compile("([<>≤≥])=?")
@@ -50,7 +49,7 @@ def order_boundaries(boundaries: list[Boundary]) -> tuple[Boundary, ...]:
         return tuple(boundaries)
     if not others[0].is_infinite:
         return others[0], first
-    return first, Boundary(first.variable, Number(Fraction(0)), (), f"{first.variable} = 0"), others[0]
+    return first, Boundary(first.variable, ZERO, (), f"{first.variable} = 0"), others[0]
 
 
 def read_regions(tables: Mapping[str, Any], boundaries: Sequence[Boundary]) -> dict[str, tuple[int, int]]:

@@ -1,9 +1,7 @@
 """The entries of `conditions` that are no boundaries, but say where a march starts: "x = 0" = ["T = 1"]."""
 
-import re
-
 from lnsgen.errors import SpecError
-from lnsgen.spec.loading.tables import DEFINITIONS, Tables, split_boundary
+from lnsgen.spec.loading.tables import DEFINITIONS, Tables, split_boundary, words_in
 from lnsgen.spec.statement import Start
 from lnsgen.spec.syntax.parser import parse
 from lnsgen.spec.syntax.scope import Scope
@@ -79,7 +77,7 @@ def _axes_along(parent: Tables, child: Tables) -> set[str]:
     }
     users: dict[str, list[str]] = {}
     for name, text in texts.items():
-        for used in set(re.findall(r"[A-Za-z]\w*", text or "")):
+        for used in words_in(text):
             users.setdefault(used, []).append(name)
     across = [last]
     for name in across:  # which grows

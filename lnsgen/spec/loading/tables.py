@@ -1,6 +1,7 @@
 """The keys of a spec, each checked for its shape and brought to one spelling. What comes out is plain JSON."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
 from pathlib import Path
@@ -196,3 +197,17 @@ def canonical(keys: Mapping[str, Any], folder: Path | None = None) -> Tables:
         return {
             key: keys[key] is not False and _READERS[key](keys[key], key) for key in KEYS if keys.get(key) is not None
         }
+
+
+def values_in(tables: Tables) -> dict[str, float]:
+    """The spec's `values` as numbers. The tables hold infinity as text."""
+    return {name: float(value) for name, value in tables.get("values", {}).items()}
+
+
+def words_in(item: object, keys: bool = True) -> set[str]:
+    """Every word that may be a name, in a text or in the texts of tables and lists; with `keys`, in their keys too."""
+    if isinstance(item, dict):
+        item = [*item, *item.values()] if keys else [*item.values()]
+    if isinstance(item, list):
+        return set().union(*(words_in(part, keys) for part in item))
+    return set(re.findall(r"[A-Za-z]\w*", item)) if isinstance(item, str) else set()

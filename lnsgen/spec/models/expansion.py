@@ -1,6 +1,5 @@
 """A spec's keys as tables, over those of its parent or of the models that it uses."""
 
-import re
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ from lnsgen.errors import SpecError
 from lnsgen.spec import limits
 from lnsgen.spec.loading.files import in_file
 from lnsgen.spec.loading.merging import merge
-from lnsgen.spec.loading.tables import APPEARANCE, Tables, canonical
+from lnsgen.spec.loading.tables import APPEARANCE, Tables, canonical, words_in
 from lnsgen.spec.models.composition import Composition, compose
 from lnsgen.spec.models.defaults import check_values_are_used, default_values
 from lnsgen.spec.models.model import Model
@@ -39,7 +38,7 @@ def merge_keys(parent: Tables, keys: Mapping[str, Any], folder: Path) -> Tables:
         raise SpecError("Models make a bare spec, which needs its `fields`.")
     stated = [table for key, table in found.tables.items() if key not in ("title", "values", "units", *APPEARANCE)]
     named_there = [list(found.tables.get(key, ())) for key in ("groups", "coordinates", "conditions")]
-    check_values_are_used(own.get("values") or (), _words([stated, named_there, COORDINATE]))
+    check_values_are_used(own.get("values") or (), words_in([stated, named_there, COORDINATE], keys=False))
     if "level" in tables or found.marchable:
         return tables
     return merge(tables, {"title": tables.get("title"), "level": FALLBACK_LEVEL})
@@ -63,7 +62,7 @@ def expand(whole: Composition, own: Tables) -> Tables:
     slots = Slots(whole.formulas["define"], replaced, whole.variables, fields, data)
     tables = _filled(whole, slots)
     typed = [table for key, table in own.items() if key not in ("title", "values", *APPEARANCE)]
-    tables["define"], needed = slots.definitions(_words([tables, list(tables["conditions"]), typed]))
+    tables["define"], needed = slots.definitions(words_in([tables, list(tables["conditions"]), typed], keys=False))
     constants = {name: entry for name, entry in whole.constants.items() if name in needed - {*replaced}}
     formulas = [source.get(key) or {} for source in (own, tables) for key in ("define", "groups", "coordinates")]
     trees = {name: parse(text, name, data=data)[0] for name, text in ChainMap(*formulas).items() if text is not False}
@@ -110,10 +109,3 @@ def _labels(whole: Composition, own: Tables) -> dict[str, str]:
         name for key, table in stated.items() if own.get(key) is not False for name in table.keys() - own.get(key, ())
     }
     return {name: label for name, label in whole.appearance["labels"].items() if name in {*kept, *whole.constants}}
-
-
-def _words(item: object) -> set[str]:
-    """The names in the texts of a table, without its keys."""
-    if isinstance(item, dict | list):
-        return set().union(*map(_words, item.values() if isinstance(item, dict) else item))
-    return set(re.findall(r"[A-Za-z]\w*", item)) if isinstance(item, str) else set()

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from fractions import Fraction
 from graphlib import CycleError, TopologicalSorter
 
 from lnsgen.errors import SpecError
 from lnsgen.spec.syntax.notation import written
 from lnsgen.spec.syntax.parser import parse
 from lnsgen.spec.syntax.tree import (
+    ONE,
+    ZERO,
     Call,
     Derivative,
     Name,
@@ -23,8 +24,6 @@ from lnsgen.spec.syntax.tree import (
     children,
     names_in,
 )
-
-ZERO, ONE = Number(Fraction(0)), Number(Fraction(1))
 
 
 class Slots:

@@ -7,16 +7,28 @@ from typing import Any
 from sympy import Expr, Mul, S, default_sort_key
 
 from lnsgen.spec.syntax.functions import CONDITIONS, REGISTRY
-from lnsgen.spec.syntax.tree import Call, Literal, Name, Negative, Node, Number, Power, Product, Reciprocal, Sum
+from lnsgen.spec.syntax.tree import (
+    ONE,
+    ZERO,
+    Call,
+    Literal,
+    Name,
+    Negative,
+    Node,
+    Number,
+    Power,
+    Product,
+    Reciprocal,
+    Sum,
+)
 
 NAMES = {function.sympy or name: name for name, function in (REGISTRY | CONDITIONS).items()}  # by SymPy's class
-_ONE = Number(Fraction(1))
 _CONSTANTS: dict[Expr, Node] = {
     S.Pi: Literal("pi"),
     S.Infinity: Literal("inf"),
     S.NegativeInfinity: Negative(Literal("inf")),
-    S.Exp1: Call("exp", (_ONE,)),
-    S.ImaginaryUnit: Call("sqrt", (Negative(_ONE),)),
+    S.Exp1: Call("exp", (ONE,)),
+    S.ImaginaryUnit: Call("sqrt", (Negative(ONE),)),
 }
 ROUNDED_FRACTION = 5e-16  # a float this near a simple fraction is that fraction, as Python rounded it
 LARGEST_DENOMINATOR = 1000  # of such a fraction
@@ -80,7 +92,7 @@ class TreeBuilder:
         unknowns.sort(key=lambda part: isinstance(part, Reciprocal))
         parts = [*above, *divisor, *unknowns] if above else [*unknowns, *divisor]
         if not parts or isinstance(parts[0], Reciprocal):
-            parts.insert(0, _ONE)
+            parts.insert(0, ONE)
         whole = parts[0] if len(parts) == 1 else Product(tuple(parts))
         return Negative(whole) if number < 0 else whole
 
@@ -119,4 +131,4 @@ def ordered_terms(total: Expr) -> list[Expr]:
 def joined(terms: list[Node]) -> Node:
     if len(terms) == 2 and isinstance(terms[0], Negative) and not isinstance(terms[1], Negative):
         terms = terms[::-1]
-    return Sum(tuple(terms)) if len(terms) > 1 else terms[0] if terms else Number(Fraction(0))
+    return Sum(tuple(terms)) if len(terms) > 1 else terms[0] if terms else ZERO

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 
 from lnsgen.errors import SpecError, nearest
@@ -18,10 +19,7 @@ from lnsgen.spec.syntax.tree import (
     Name,
     Negative,
     Node,
-    Power,
-    Product,
-    Reciprocal,
-    Sum,
+    map_children,
     names_in,
     walk,
 )
@@ -124,9 +122,6 @@ class Scope:
         return node
 
     def _resolved(self, node: Node, where: str, check: bool) -> Node:
-        def each(*parts: Node) -> tuple[Node, ...]:
-            return tuple(self._resolved(part, where, check) for part in parts)
-
         match node:
             case Name(name):
                 stem, by = self.split(name)
@@ -136,22 +131,14 @@ class Scope:
                     self._check_subscript(name, stem, by, where)
                 return Derivative(Name(stem), by) if by else node
             case Derivative(operand, marks):
-                (operand,) = each(operand)
+                operand = self._resolved(operand, where, check)
                 by = tuple(axis for mark in marks for axis in self._axes_of(mark, where))
                 if check:
                     self._check_derivative(operand, marks, where)
                 if isinstance(operand, Derivative):
                     return Derivative(operand.operand, operand.by + by)
                 return Derivative(operand, by)
-            case Negative(operand) | Reciprocal(operand):
-                return type(node)(*each(operand))
-            case Sum(parts) | Product(parts):
-                return type(node)(each(*parts))
-            case Power(base, exponent):
-                return Power(*each(base, exponent))
-            case Call(function, arguments):
-                return Call(function, each(*arguments))
-        return node
+        return map_children(partial(self._resolved, where=where, check=check), node)
 
     def _spelt(self, subscript: str) -> tuple[str, ...] | None:
         """The axes that a subscript spells, longer names first: _xixi is ("xi", "xi")."""

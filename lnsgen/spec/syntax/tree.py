@@ -1,6 +1,6 @@
 """The tree that the notation is read into. It keeps terms and factors in the order in which they were written."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -67,6 +67,7 @@ class Derivative:
 
 
 Node = Number | Literal | Name | Negative | Reciprocal | Sum | Product | Power | Call | Derivative
+ZERO, ONE = Number(Fraction(0)), Number(Fraction(1))
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,10 @@ class Equation:
     left: Node
     right: Node
     text: str  # as written, for messages
+
+    @property
+    def sides(self) -> tuple[Node, Node]:
+        return self.left, self.right
 
 
 def children(node: Node) -> tuple[Node, ...]:
@@ -87,6 +92,21 @@ def children(node: Node) -> tuple[Node, ...]:
     return ()
 
 
+def map_children(change: Callable[[Node], Node], node: Node) -> Node:
+    """The same kind of node, with `change` applied to each of its children."""
+    parts = tuple(map(change, children(node)))
+    match node:
+        case Negative() | Reciprocal() | Power():
+            return type(node)(*parts)
+        case Sum() | Product():
+            return type(node)(parts)
+        case Call(function):
+            return Call(function, parts)
+        case Derivative(_, by):
+            return Derivative(parts[0], by)
+    return node
+
+
 def walk(node: Node) -> Iterator[Node]:
     """The node and all below it."""
     yield node
@@ -96,3 +116,26 @@ def walk(node: Node) -> Iterator[Node]:
 
 def names_in(node: Node) -> set[str]:
     return {part.name for part in walk(node) if isinstance(part, Name)}
+
+
+def names_behind(names: Iterable[str], definitions: Mapping[str, Node]) -> set[str]:
+    """These names, and all that their definitions use, directly or not."""
+    found, waiting = set(), list(names)
+    while waiting:
+        if (name := waiting.pop()) not in found:
+            found.add(name)
+            waiting += names_in(definitions[name]) if name in definitions else ()
+    return found
+
+
+def terms_in(node: Node) -> list[Node]:
+    """The terms of a sum and of the sums among them, without their signs."""
+    if isinstance(node, Sum | Negative):
+        return [term for child in children(node) for term in terms_in(child)]
+    return [node]
+
+
+def is_integer(node: Node) -> bool:
+    if isinstance(node, Negative):
+        return is_integer(node.operand)
+    return isinstance(node, Number) and node.value.denominator == 1

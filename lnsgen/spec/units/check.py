@@ -1,8 +1,6 @@
 """The check of dimensions, on the syntax trees. Names with no listed unit get the one that the terms need."""
 
-import json
 import math
-from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
 from itertools import count
@@ -10,7 +8,7 @@ from itertools import count
 from lnsgen.errors import SpecError
 from lnsgen.spec import limits
 from lnsgen.spec.problem import Problem
-from lnsgen.spec.statement import Boundary, Start, Statement
+from lnsgen.spec.statement import Statement
 from lnsgen.spec.syntax.functions import Function, function_named
 from lnsgen.spec.syntax.notation import written
 from lnsgen.spec.syntax.parser import parse
@@ -26,6 +24,7 @@ from lnsgen.spec.syntax.tree import (
     Product,
     Reciprocal,
     Sum,
+    terms_in,
 )
 from lnsgen.spec.units.dimensions import (
     BASE_UNITS,
@@ -41,8 +40,8 @@ from lnsgen.spec.units.dimensions import (
     with_products,
     without_prefix,
 )
-from lnsgen.spec.units.unit_constraints import Agreement, check_agreements, commonest
-from lnsgen.storage.files import cached_text
+from lnsgen.spec.units.unit_constraints import Agreement, check_agreements, commonest, with_inferred
+from lnsgen.storage.files import cached_json
 
 
 def check_units(problem: Problem) -> None:
@@ -62,18 +61,18 @@ def output_units(problem: Problem) -> dict[str, str]:
     if not problem.statement.dimensional or not (units := problem.tables.get("units")):
         return {}
 
-    def infer() -> str:
+    def infer() -> dict[str, str]:
         survey = _Survey(problem.statement, units)
         outputs = {name: survey.dimension(node, name) for name, node in problem.statement.outputs.items()}
         inferred, found = check_agreements(survey.agreements), {}
         for name, dimension in outputs.items():
-            dimension = combined(*((inferred.get(unit, {unit: 1}), power) for unit, power in dimension.items()))
+            dimension = with_inferred(inferred, dimension)
             if dimension and not open_names(dimension):
                 spellings = (unit for unit in (*units, *USUAL) if survey.unit(unit, "units") == dimension)
                 found[name] = next(filter(is_coherent, spellings), spelt(dimension))
-        return json.dumps(found)
+        return found
 
-    return json.loads(cached_text(f"units {problem.fingerprint}", infer))
+    return cached_json(f"units {problem.fingerprint}", infer)
 
 
 class _Survey:
@@ -116,19 +115,18 @@ class _Survey:
             for name, node in getattr(statement, key).items():
                 self.agree(f"{key}.{name}", node, reason=f"{key} are dimensionless")
         for name, equation in statement.equations.items():
-            self.agree(f"equations.{name}", equation.left, equation.right)
-        places: list[Boundary | Start] = [*statement.boundaries, *statement.starts]
-        for boundary in places:
+            self.agree(f"equations.{name}", *equation.sides)
+        for boundary in statement.places:
             self.agree(f'conditions."{boundary.text}"', Name(boundary.variable), boundary.position)
             for condition in boundary.conditions:
-                self.agree(f'conditions."{boundary.text}": {condition.text}', condition.left, condition.right)
+                self.agree(f'conditions."{boundary.text}": {condition.text}', *condition.sides)
         is_scaled = statement.coordinates and not statement.dimensional
         for key in ("outputs", "profiles"):
             for name, node in getattr(statement, key).items():
                 self.agree(f"{key}.{name}", node, reason=f"{key} are dimensionless" if is_scaled else "")
 
     def agree(self, where: str, *nodes: Node, reason: str = "") -> Dimension:
-        terms = [(term, self.dimension(term, where)) for node in nodes for term in _terms(node)]
+        terms = [(term, self.dimension(term, where)) for node in nodes for term in terms_in(node)]
         self.agreements.append(Agreement(where, terms, reason))
         return {} if reason else terms[commonest([dimension for _, dimension in terms])][1]
 
@@ -236,11 +234,3 @@ def _admit(names: set[str], name: str, limit: int, what: str) -> None:
     names.add(name)
     if len(names) > limit:
         raise SpecError(f"units: more {what} than the limit of {limit} allows.")
-
-
-def _terms(node: Node) -> Iterator[Node]:
-    if isinstance(node, Sum):
-        for term in node.terms:
-            yield from _terms(term)
-    else:
-        yield from _terms(node.operand) if isinstance(node, Negative) else (node,)

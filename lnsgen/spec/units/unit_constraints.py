@@ -5,6 +5,7 @@ The first that has no solution is the fault.
 """
 
 from collections import Counter
+from functools import partial
 from typing import NamedTuple
 
 from lnsgen.errors import SpecError
@@ -30,10 +31,12 @@ def check_agreements(agreements: list[Agreement]) -> dict[str, Dimension]:
     return inferred
 
 
-def _settle(agreement: Agreement, inferred: dict[str, Dimension]) -> None:
-    def current(dimension: Dimension) -> Dimension:
-        return combined(*((inferred.get(unit, {unit: 1}), power) for unit, power in dimension.items()))
+def with_inferred(inferred: dict[str, Dimension], dimension: Dimension) -> Dimension:
+    return combined(*((inferred.get(unit, {unit: 1}), power) for unit, power in dimension.items()))
 
+
+def _settle(agreement: Agreement, inferred: dict[str, Dimension]) -> None:
+    current = partial(with_inferred, inferred)
     if not agreement.terms:
         return
     model, wanted = agreement.terms[commonest([current(dimension) for _, dimension in agreement.terms])]

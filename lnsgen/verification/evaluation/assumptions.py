@@ -5,28 +5,34 @@ from functools import cached_property
 from math import isfinite
 
 from lnsgen.spec.problem import Problem
-from lnsgen.spec.syntax.tree import Call, Name, Negative, Node, Number, Power, Product, Reciprocal, names_in, walk
+from lnsgen.spec.syntax.tree import (
+    Call,
+    Name,
+    Negative,
+    Node,
+    Power,
+    Product,
+    Reciprocal,
+    is_integer,
+    names_behind,
+    names_in,
+    walk,
+)
 
 
 class Assumptions:
     def __init__(self, problem: Problem) -> None:
-        self.statement = statement = problem.statement
+        self.statement = problem.statement
         self.usual = {name: value for name, value in problem.values.items() if isfinite(value)}
-        self.definitions = statement.define | statement.substitution | statement.coordinates | statement.groups
+        self.definitions = problem.statement.definitions
 
     def names_behind(self, names: Iterable[str]) -> set[str]:
-        """These names, and all that their definitions use, directly or not."""
-        found, waiting = set(), list(names)
-        while waiting:
-            if (name := waiting.pop()) not in found:
-                found.add(name)
-                waiting += names_in(self.definitions[name]) if name in self.definitions else ()
-        return found
+        return names_behind(names, self.definitions)
 
     @cached_property
     def positive_factors(self) -> list[Node]:
         """Those under a fractional or symbolic power in the scales, and in the positions of the boundaries."""
-        bases = [node.base for node in self._scales if isinstance(node, Power) and not _is_whole(node.exponent)]
+        bases = [node.base for node in self._scales if isinstance(node, Power) and not is_integer(node.exponent)]
         bases += [node.arguments[0] for node in self._scales if isinstance(node, Call) and node.function == "sqrt"]
         for boundary in self.statement.boundaries:
             position = boundary.position
@@ -69,9 +75,3 @@ class Assumptions:
                 yield from self._factors(base)
             case _ if names_in(node):
                 yield node
-
-
-def _is_whole(exponent: Node) -> bool:
-    if isinstance(exponent, Negative):
-        return _is_whole(exponent.operand)
-    return isinstance(exponent, Number) and exponent.value.denominator == 1

@@ -7,11 +7,10 @@ from itertools import count
 import sympy
 from sympy import Expr, S, Symbol, fraction
 
-from lnsgen.derivation.scaling.flow import words_in
 from lnsgen.derivation.scaling.monomials import Monomial, lowest_terms
 from lnsgen.derivation.scaling.printing.text import number_text, power_text, quotient_text, written
 from lnsgen.derivation.scaling.relations import Relations
-from lnsgen.spec.loading.tables import Tables
+from lnsgen.spec.loading.tables import Tables, words_in
 
 
 class Names:
