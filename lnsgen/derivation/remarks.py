@@ -16,6 +16,7 @@ from lnsgen.derivation.algebra.jets import symbols_in
 from lnsgen.derivation.passes.truncation import can_truncate, truncate
 from lnsgen.derivation.printing.notation import written
 from lnsgen.derivation.system import System
+from lnsgen.spec.wording import raised, with_and
 
 NEAR_THE_START = 1e-3  # a value of ξ at which sin(ξ) goes as ξ, to within SAME
 SAME = 1e-5  # exponents that differ by less are equal
@@ -94,10 +95,10 @@ def _varying(groups: Sequence[Symbol], own: np.ndarray, along: np.ndarray, xi: S
     local = {name: power for name, power in zip(names, powers, strict=True) if abs(power) > SAME}
     is_exact = np.allclose(own[rows][:, free] @ powers, along[rows], atol=10 * SAME)
     if local:
-        forms = f", as {_listed([f'{name}*{_power(xi, power)}' for name, power in local.items()])}" * is_exact
+        forms = f", as {with_and([f'{name}*{_power(xi, power)}' for name, power in local.items()])}" * is_exact
         one = len(local) == 1
         yield (
-            f"{_listed(list(local))} {'varies' if one else 'vary'} along the wall{forms}. To follow a paper that holds"
+            f"{with_and(list(local))} {'varies' if one else 'vary'} along the wall{forms}. To follow a paper that holds"
             f" {'it' if one else 'them'} constant, add frozen = {json.dumps(list(local))}."
         )
 
@@ -114,15 +115,10 @@ def _combined(groups: Sequence[Symbol], own: np.ndarray, coefficients: Sequence[
             kept.append(row)
     if kept:
         names = [group.name for group, is_involved in zip(groups, involved, strict=True) if is_involved]
-        through = _listed([written(coefficients[row]) for row in kept])
-        yield f"{_listed(names)} change the profiles only through {through}, although an output may hold one alone."
+        through = with_and([written(coefficients[row]) for row in kept])
+        yield f"{with_and(names)} change the profiles only through {through}, although an output may hold one alone."
 
 
 def _power(xi: Symbol | None, power: float) -> str:
     fraction = Fraction(power).limit_denominator(LARGEST_DENOMINATOR)
-    text = str(fraction) if abs(fraction - power) < 10 * SAME else f"{power:.4g}"
-    return str(xi) if text == "1" else f"{xi}^{text}" if text.isdigit() else f"{xi}^({text})"
-
-
-def _listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+    return raised(str(xi), str(fraction) if abs(fraction - power) < 10 * SAME else f"{power:.4g}")

@@ -15,6 +15,7 @@ from lnsgen.spec.problem import Problem
 from lnsgen.spec.statement import Statement
 from lnsgen.spec.syntax.notation import plain_name, read_number, written
 from lnsgen.spec.syntax.tree import Node, names_behind, names_in
+from lnsgen.spec.wording import listed
 
 _GOLDEN = 0.618  # a number that no spec is likely to single out
 
@@ -195,7 +196,3 @@ def check_far_field(equation: str, remainder: float, text: str) -> None:
             f"The conditions at infinity do not solve the equation {equation}: there it leaves {text} = 0, which is"
             " false. A force that acts in the layer must vanish outside it, as M*(1 - f') does where f' = 1."
         )
-
-
-def listed(values: Mapping[str, float]) -> str:
-    return ", ".join(f"{name} = {value:g}" for name, value in values.items())

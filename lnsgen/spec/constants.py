@@ -14,6 +14,7 @@ from lnsgen.errors import SpecError
 from lnsgen.spec.statement import Statement
 from lnsgen.spec.syntax.arithmetic import value_from
 from lnsgen.spec.syntax.tree import Derivative, Name, Node, Power, Product, Reciprocal, Sum, children, names_in, walk
+from lnsgen.spec.wording import listed
 
 Values = Mapping[str, float]
 AGREEMENT = 1e-9  # relative; a group that is typed beside its constants may differ by the rounding of nine digits
@@ -185,9 +186,9 @@ class Formulas:
         return self._leaves[name]
 
     def _disagreement(self, name: str, values: Values, follows: float) -> SpecError:
-        listed = ", ".join(f"{constant} = {values[constant]:g}" for constant in sorted(self.constants[name]))
+        constants = listed({constant: values[constant] for constant in sorted(self.constants[name])})
         return SpecError(
-            f"{name} = {values[name]:.10g} disagrees with {listed}, which give {name} = {follows:.10g}."
+            f"{name} = {values[name]:.10g} disagrees with {constants}, which give {name} = {follows:.10g}."
             f" Give either {name} or its constants."
         )
 

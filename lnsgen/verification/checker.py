@@ -6,8 +6,8 @@ from functools import cached_property
 from random import Random
 
 from lnsgen.derivation.system import System
-from lnsgen.derivation.values import listed
 from lnsgen.spec.problem import Problem
+from lnsgen.spec.wording import listed
 from lnsgen.verification.evaluation.assumptions import Assumptions
 from lnsgen.verification.evaluation.sample import Sample
 from lnsgen.verification.evaluation.series import Undefined

@@ -9,7 +9,7 @@ from math import isinf
 from sympy import Symbol
 
 from lnsgen.derivation.system import System
-from lnsgen.derivation.values import listed
+from lnsgen.spec.wording import listed
 from lnsgen.verification.checker import Checker
 from lnsgen.verification.evaluation.point import Point
 from lnsgen.verification.evaluation.sample import Sample

@@ -7,6 +7,7 @@ import click
 from lnsgen.cli import options
 from lnsgen.cli.console import echo, echo_json
 from lnsgen.errors import SolveError, SpecError
+from lnsgen.spec.wording import aligned
 from lnsgen.storage.files import write_text
 from lnsgen.storage.overwriting import check_destination
 
@@ -29,8 +30,7 @@ def examples(as_json: bool) -> None:
     if as_json:
         echo_json({"examples": [{"name": name, "title": title} for name, title in titles.items()]})
     else:
-        width = max(map(len, titles))
-        echo("\n".join(f"{name:{width}}  {title}" for name, title in titles.items()))
+        echo("\n".join(aligned(list(titles.items()), indent=0, gap=2)))
 
 
 @click.command()

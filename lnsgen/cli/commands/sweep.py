@@ -10,6 +10,7 @@ from lnsgen.cli import options, ranges
 from lnsgen.cli.console import echo, echo_json
 from lnsgen.cli.display import Display, displayed
 from lnsgen.errors import SolveError
+from lnsgen.spec.wording import listed
 
 PRINTED_POINTS = 200  # a larger sweep that is saved is not printed as text too
 PLOTTED_POINTS = 200  # --plot draws the profiles of a sweep up to this size
@@ -62,7 +63,6 @@ def sweep(
     Example:
       lnsgen sweep williamson_cylinder --level 2 --over Pr=0.7,1,7 --over xi=0:1:6 -o study.nc
     """
-    from lnsgen.derivation.values import listed
     from lnsgen.studies.sweep import dataset
     from lnsgen.studies.sweep import driver as sweeping
 
@@ -100,8 +100,6 @@ def sweep(
 
 
 def _notes(table: Any, truncation: list[dict[str, Any]]) -> list[str]:
-    from lnsgen.derivation.values import listed
-
     distances = [
         f"{'unknown' if end['truncation_error'] is None else format(end['truncation_error'], '.1e')}"
         f" at {listed(end['values'])}"

@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
+from lnsgen.spec.wording import printable
 from lnsgen.storage.files import PACKAGE
 
 WIDTH = 120
@@ -14,7 +15,7 @@ _TOKEN = re.compile(
 
 def prose(text: str, width: int = WIDTH - 4) -> list[str]:
     """Short lines with no control character, which no comment or string can be escaped from."""
-    lines = ["".join(char if char.isprintable() else " " for char in line).rstrip() for line in text.split("\n")]
+    lines = [printable(line).rstrip() for line in text.split("\n")]
     return [part.rstrip() for line in lines for part in ([line] if _columns(line) <= width else _folded(line, width))]
 
 

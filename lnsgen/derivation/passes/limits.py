@@ -17,9 +17,10 @@ from lnsgen.derivation.passes.guards import guards, parameters_in
 from lnsgen.derivation.passes.structure import analyse, orders_in
 from lnsgen.derivation.printing.notation import written
 from lnsgen.derivation.system import System
-from lnsgen.derivation.values import at_ordinary_station, check_far_field, listed, pins_for
+from lnsgen.derivation.values import at_ordinary_station, check_far_field, pins_for
 from lnsgen.errors import SpecError
 from lnsgen.spec.requirements import check_requirement
+from lnsgen.spec.wording import listed
 
 
 def at_values(general: System, values: Mapping[str, float]) -> System:

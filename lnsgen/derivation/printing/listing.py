@@ -8,8 +8,8 @@ from lnsgen.derivation.printing import layout
 from lnsgen.derivation.printing.abridging import for_reading
 from lnsgen.derivation.standard_form.reading import region_bounds
 from lnsgen.derivation.system import System
-from lnsgen.derivation.values import listed
 from lnsgen.spec.syntax.notation import written
+from lnsgen.spec.wording import listed
 
 WIDTH = 110
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from sympy import S, Symbol
 
+from lnsgen.derivation.printing.notation import written
 from lnsgen.derivation.scaling.balance import Balance, find_balance
 from lnsgen.derivation.scaling.cache import Scaled
 from lnsgen.derivation.scaling.flow import constant, read_flow
@@ -14,7 +15,6 @@ from lnsgen.derivation.scaling.monomials import Monomial, single
 from lnsgen.derivation.scaling.origins import Origins, from_virtual_origin, measure_from_origins
 from lnsgen.derivation.scaling.printing.explanation import explain, name_obstacles
 from lnsgen.derivation.scaling.printing.names import Names
-from lnsgen.derivation.scaling.printing.text import written
 from lnsgen.derivation.scaling.printing.writing import Writer
 from lnsgen.derivation.scaling.ratios import Ratio, Ratios, check_one_coordinate, choose_xi
 from lnsgen.derivation.scaling.relations import Relations

@@ -8,11 +8,12 @@ import sympy
 from sympy import Expr, Symbol
 
 from lnsgen.derivation.algebra.coefficients import powers
+from lnsgen.derivation.printing.notation import written
 from lnsgen.derivation.scaling.balance import SAME, Balance, by_size, cancelling, ratio_of
 from lnsgen.derivation.scaling.flow import jets_in
 from lnsgen.derivation.scaling.monomials import Monomial, lowest_terms, single
 from lnsgen.derivation.scaling.origins import shown
-from lnsgen.derivation.scaling.printing.text import quotient_text, written
+from lnsgen.derivation.scaling.printing.text import quotient_text
 from lnsgen.derivation.scaling.relations import Relation, Relations
 from lnsgen.derivation.scaling.terms import Term
 from lnsgen.errors import SpecError

@@ -9,9 +9,9 @@ from lnsgen.derivation.algebra.operators import IMAGINARY_UNIT
 from lnsgen.derivation.passes.truncation import truncate
 from lnsgen.derivation.printing.layout import condition_text, tree
 from lnsgen.derivation.system import REGULARITY, System
-from lnsgen.derivation.values import listed
 from lnsgen.spec.syntax.notation import written
 from lnsgen.spec.syntax.tree import Name, Node
+from lnsgen.spec.wording import listed
 
 _MEANINGS = {
     r"_r\d+_": "_r1_f stands for f in region 1, and so on.",

@@ -16,6 +16,7 @@ from lnsgen.derivation.transformation.reduction import Reduction
 from lnsgen.derivation.transformation.substitution import Substitution
 from lnsgen.errors import SpecError
 from lnsgen.spec.statement import Boundary, Statement
+from lnsgen.spec.wording import with_and
 
 
 def eta_on(boundary: Boundary, scales: Substitution) -> Expr:
@@ -50,7 +51,7 @@ def check_domain(domain: tuple[Expr, ...], scales: Substitution) -> None:
     inner = domain[1:-1] or domain[:1]
     if len(set(domain)) < len(domain) or {S.One, S.NegativeOne} <= steps or any(end.is_infinite for end in inner):
         raise SpecError(
-            f"The boundaries lie at {scales.eta} = {', '.join(map(written, domain[:-1]))} and {written(domain[-1])}."
+            f"The boundaries lie at {scales.eta} = {with_and(list(map(written, domain)))}."
             " They must differ and be listed in order, and the wall must be finite."
         )
 

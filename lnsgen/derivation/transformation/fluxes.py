@@ -16,6 +16,7 @@ from lnsgen.derivation.algebra.jumps import Jump, jumps_in
 from lnsgen.derivation.algebra.terms import collect
 from lnsgen.derivation.printing.notation import written
 from lnsgen.errors import SpecError
+from lnsgen.spec.wording import capitalised
 
 if TYPE_CHECKING:
     from lnsgen.derivation.transformation.reduction import Reduction
@@ -55,7 +56,7 @@ def _require_no_jump(jump: Jump, text: str, scales: "Substitution") -> None:
         " Make it continuous, or smooth the jump with tanh. A step in a condition needs no step in the substitution"
     )
     if S.NaN in (jump.below, jump.above) or jets_in(jump.test):
-        raise SpecError(f"{reason[0].upper()}{reason[1:]}.")
+        raise SpecError(f"{capitalised(reason)}.")
     below, above = collect(jump.below), collect(jump.above)
     for monomial in below.keys() | above.keys():
         first, second = below.get(monomial, S.Zero), above.get(monomial, S.Zero)

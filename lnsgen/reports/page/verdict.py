@@ -7,6 +7,7 @@ from lnsgen.reports.naming import presenting
 from lnsgen.reports.run_views import outputs_table, rounded
 from lnsgen.reports.tables.table import Table
 from lnsgen.solvers.truncation import truncation_against
+from lnsgen.spec.wording import capitalised, with_and
 from lnsgen.studies.assessment.cross_validation import CrossValidation
 from lnsgen.studies.assessment.driver import Assessment
 
@@ -85,11 +86,10 @@ def percent(distance: float) -> str:
 def _agreement(level: CrossValidation, tol: float) -> str:
     if not level.agreements:
         return "Only the spectral solver gave an answer."
-    *others, last = map(method_name, level.solutions)
+    methods = with_and(list(map(method_name, level.solutions)))
     worst = max(agreement.worst[1] for agreement in level.agreements)
     verb = "agree within" if worst <= tol else "differ by"
-    text = f"{', '.join(others)} and {last} {verb} {worst:.0e} (tolerance {tol:g})."
-    return text[0].upper() + text[1:]
+    return f"{capitalised(methods)} {verb} {worst:.0e} (tolerance {tol:g})."
 
 
 def _truncation(run: Assessment, level: CrossValidation) -> str:
@@ -110,4 +110,4 @@ def _truncation(run: Assessment, level: CrossValidation) -> str:
             text += ", then unknown" if reach.ended_by == "solution" else ""
         elif reach.ended_by == "error":
             text += f"; not within 1% even near {start}"
-    return f"{text[0].upper()}{text[1:]}."
+    return f"{capitalised(text)}."

@@ -14,6 +14,7 @@ from lnsgen.reports.naming import NAMING, Naming, latex_unit
 from lnsgen.spec.syntax import typesetting
 from lnsgen.spec.syntax.labels import shown_name
 from lnsgen.spec.syntax.typesetting import latex_text
+from lnsgen.spec.wording import aligned, printable
 
 ROWS_A_PAGE = 34
 LETTERS = {"small": 76, "scriptsize": 82}  # that fit across the text of an article
@@ -88,8 +89,8 @@ class Table:
         return {"text": self.text, "csv": self.csv, "latex": self.latex}[form]()
 
     def text(self) -> str:
-        rows = [[_one_line(str(cell)) for cell in row] for row in (self.header, *self.rows)]
-        blocks = [_one_line(self.caption), "\n".join(aligned(rows)), "\n".join(map(_one_line, self.notes))]
+        rows = [[printable(str(cell)) for cell in row] for row in (self.header, *self.rows)]
+        blocks = [printable(self.caption), "\n".join(aligned(rows)), "\n".join(map(printable, self.notes))]
         return "\n\n".join(filter(None, blocks)) + "\n"
 
     def csv(self) -> str:
@@ -162,13 +163,9 @@ def _sentence(text: str) -> str:
     return text if not text or text.endswith((".", "?", "!")) else text + "."
 
 
-def _one_line(text: str) -> str:
-    return "".join(mark if mark.isprintable() else " " for mark in text)
-
-
 def _for_sheet(cell: Cell) -> str:
     """A program may read the sheet, so a name stands in place of its label."""
-    text = _one_line(cell.after(cell.name) if isinstance(cell, Symbol) else cell)
+    text = printable(cell.after(cell.name) if isinstance(cell, Symbol) else cell)
     formula = re.match(r"\s*[-=+@]", text) and not (isinstance(cell, Digits) and text[-1].isdigit())
     return "'" + text if formula else text
 

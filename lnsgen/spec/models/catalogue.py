@@ -6,6 +6,7 @@ from itertools import groupby
 
 from lnsgen.spec.loading.tables import Tables
 from lnsgen.spec.models.model import FORMULAS, PART, Model, bundled_models, find_model
+from lnsgen.spec.wording import aligned, capitalised
 
 NO_SOURCE = "Not checked against a published source."
 WIDTH = 110
@@ -62,7 +63,7 @@ def model_list() -> str:
         lines = []
         for model in models:
             groups = ", ".join(describe(model)["groups"])
-            lines.append(f"  {model.name:{width}}  {_capitalised(model.title)}{groups and f' ({groups})'}")
+            lines.append(f"  {model.name:{width}}  {capitalised(model.title)}{groups and f' ({groups})'}")
         blocks.append("\n".join([kind, *lines]))
     return "\n\n".join(blocks)
 
@@ -83,14 +84,14 @@ def model_text(model: Model) -> str:
     groups = [[f"{name} = {g['formula']}", _default(g), g.get("means", "")] for name, g in facts["groups"].items()]
     blocks = {
         "Terms": facts["terms"],
-        "Constants, with their defaults": _aligned(constants),
-        "Groups, with their defaults": _aligned(groups),
+        "Constants, with their defaults": aligned(constants, indent=0, gap=2),
+        "Groups, with their defaults": aligned(groups, indent=0, gap=2),
         "Includes": facts["includes"],
         "Needs": [f"{tag}: {reason}" for tag, reason in facts["needs"].items()],
         "Conflicts with": [f"{tag}: {reason}" for tag, reason in facts["conflicts"].items()]
         + [f"any other {model.role}"] * bool(model.role),
     }
-    head = f"{model.name} ({model.kind}): {_capitalised(model.title)}\n{textwrap.fill(model.valid, WIDTH)}".rstrip()
+    head = f"{model.name} ({model.kind}): {capitalised(model.title)}\n{textwrap.fill(model.valid, WIDTH)}".rstrip()
     parts = ["\n  ".join([f"{title}:", *lines]) for title, lines in blocks.items() if lines]
     return "\n\n".join(
         [
@@ -107,21 +108,12 @@ def _default(entry: Tables) -> str:
     return f"{entry['value']:g}" if "value" in entry else ""
 
 
-def _aligned(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
-
-
-def _capitalised(title: str) -> str:
-    return title[:1].upper() + title[1:]
-
-
 def model_tables() -> str:
     """The part of docs/models.md that lists the models, in Markdown."""
     models, blocks = [describe(model) for model in bundled_models()], []
     for kind, alike in groupby(models, key=lambda facts: facts["kind"]):
         rows = [
-            [f"`{facts['name']}`", f"{_capitalised(facts['title'])}. {facts['valid']}", _parameters(facts)]
+            [f"`{facts['name']}`", f"{capitalised(facts['title'])}. {facts['valid']}", _parameters(facts)]
             for facts in alike
         ]
         blocks += [
@@ -129,7 +121,7 @@ def model_tables() -> str:
             _table(("Model", "What it is, and where it holds", "Parameters and defaults"), rows),
         ]
     refusals = [
-        [f"`{facts['name']}`", tag, _capitalised(reason)]
+        [f"`{facts['name']}`", tag, capitalised(reason)]
         for facts in models
         for tag, reason in facts["conflicts"].items()
     ]

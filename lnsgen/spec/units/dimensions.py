@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from lnsgen.errors import SpecError, nearest
+from lnsgen.spec.wording import quotient, raised
 
 Exponent = Any  # a Fraction; or, as in a power-law fluid, a SymPy expression
 # By base unit. While a name's unit is still to be inferred, "?name" stands among them.
@@ -112,7 +113,5 @@ def spelt(dimension: Dimension) -> str:
             negative = isinstance(exponent, Fraction) and exponent < 0
             power = str(-exponent if negative else exponent).replace("**", "^")
             name = f"[{unit[1:]}]" if unit.startswith("?") else unit
-            text = name if power == "1" else f"{name}^{power}" if power.isalnum() else f"{name}^({power})"
-            (below if negative else above).append(text)
-    divisor = "" if not below else f"/{below[0]}" if len(below) == 1 else f"/({'*'.join(below)})"
-    return ("*".join(above) or "1") + divisor
+            (below if negative else above).append(raised(name, power))
+    return quotient(above, below)

@@ -1,19 +1,20 @@
 """Why the scaling is what it is, for `lnsgen scale`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from textwrap import fill
 
 from sympy import Expr, Symbol
 
+from lnsgen.derivation.printing.notation import written
 from lnsgen.derivation.scaling.balance import Pair, scales_from
 from lnsgen.derivation.scaling.flow import THICKNESS, FieldJet
 from lnsgen.derivation.scaling.groups import Groups
-from lnsgen.derivation.scaling.monomials import Monomial
+from lnsgen.derivation.scaling.monomials import Monomial, Solved
 from lnsgen.derivation.scaling.origins import shown
 from lnsgen.derivation.scaling.printing.names import Names
-from lnsgen.derivation.scaling.printing.text import written
 from lnsgen.derivation.scaling.ratios import Ratio, Ratios
 from lnsgen.spec.loading.tables import Tables
+from lnsgen.spec.wording import aligned
 
 WIDTH = 110  # of a paragraph
 
@@ -43,11 +44,6 @@ def name_obstacles(ratios: Ratios, infinite: Sequence[Ratio]) -> str:
     )
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-
-
 def _start(ratios: Ratios) -> str:
     origins = ratios.relations.origins
     for axis in origins.axes:
@@ -65,7 +61,7 @@ def _balance(ratios: Ratios, changing: Sequence[Ratio]) -> Iterator[str]:
         if relation.kind == "equation":
             rows.append([relation.label, ", ".join(map(ratios.text, terms))])
     rows += [[stream.equation, "is satisfied by the stream function"] for stream in ratios.relations.streams]
-    yield from _aligned(rows)
+    yield from aligned(rows)
 
 
 def _reason(ratios: Ratios, pair: Pair) -> str:
@@ -83,13 +79,14 @@ def _labels(ratios: Ratios) -> dict[Symbol, str]:
 
 
 def _scales(ratios: Ratios, names: Names) -> Iterator[str]:
-    balance, labels = ratios.balance, _labels(ratios)
     yield "That gives the scales:"
-    yield from _aligned(
-        [
-            [labels[scale], names.product(balance.scales[scale]), f"from {_reason(ratios, pair)}"]
-            for scale, pair in balance.pairs.items()
-        ]
+    yield from _scale_table(ratios, names, ratios.balance.scales, ratios.balance.pairs)
+
+
+def _scale_table(ratios: Ratios, names: Names, scales: Solved, pairs: Mapping[Expr, Pair]) -> list[str]:
+    labels = _labels(ratios)
+    return aligned(
+        [[labels[s], names.product(scales[s]), f"from {_reason(ratios, pair)}"] for s, pair in pairs.items()]
     )
 
 
@@ -109,7 +106,7 @@ def _growth(ratios: Ratios, groups: Groups, changing: Sequence[Ratio], xi: str |
     ]
     if rows:
         yield "Beside that balance, the other terms change along the layer:"
-        yield from _aligned([("where", "term", "goes as", "coefficient"), *dict.fromkeys(rows)])
+        yield from aligned([("where", "term", "goes as", "coefficient"), *dict.fromkeys(rows)])
 
 
 def _verdict(ratios: Ratios, changing: Sequence[Ratio], obstacles: str, xi: str | None) -> Iterator[str]:
@@ -134,13 +131,12 @@ def _verdict(ratios: Ratios, changing: Sequence[Ratio], obstacles: str, xi: str 
 
 
 def _alternatives(ratios: Ratios, names: Names) -> Iterator[str]:
-    balance, labels = ratios.balance, _labels(ratios)
+    balance = ratios.balance
 
-    def described(pairs: dict[Expr, Pair]) -> Iterator[str]:
+    def described(pairs: dict[Expr, Pair]) -> list[str]:
         scales = scales_from(ratios.relations, pairs)
-        changed = [scale for scale in pairs if scales[scale] != balance.scales[scale]]
-        rows = [[labels[s], names.product(scales[s]), f"from {_reason(ratios, pairs[s])}"] for s in changed]
-        yield from _aligned(rows)
+        changed = {scale: pair for scale, pair in pairs.items() if scales[scale] != balance.scales[scale]}
+        return _scale_table(ratios, names, scales, changed)
 
     for pairs in balance.others:
         yield "This balance would serve as well, and gives the same PDE solution:"
@@ -156,17 +152,9 @@ def _substitution(ordinary: Tables, groups: Groups, names: Names) -> Iterator[st
     yield from (f"  {name} = {text}" for name, text in formulas.items())
     if "groups" in ordinary:
         yield "\nThe groups:"
-        frozen = ordinary.get("frozen", ())
-        yield from _aligned(
-            [
-                [
-                    f"{name} = {text}",
-                    ", ".join(
-                        filter(
-                            None, [groups.all[name].means if name in groups.all else "", "frozen" * (name in frozen)]
-                        )
-                    ),
-                ]
-                for name, text in ordinary["groups"].items()
-            ]
-        )
+        rows = []
+        for name, text in ordinary["groups"].items():
+            means = groups.all[name].means if name in groups.all else ""
+            frozen = "frozen" if name in ordinary.get("frozen", ()) else ""
+            rows.append([f"{name} = {text}", ", ".join(filter(None, [means, frozen]))])
+        yield from aligned(rows)

@@ -7,10 +7,12 @@ from itertools import count
 import sympy
 from sympy import Expr, S, Symbol, fraction
 
+from lnsgen.derivation.printing.notation import written
 from lnsgen.derivation.scaling.monomials import Monomial, lowest_terms
-from lnsgen.derivation.scaling.printing.text import number_text, power_text, quotient_text, written
+from lnsgen.derivation.scaling.printing.text import number_text, quotient_text
 from lnsgen.derivation.scaling.relations import Relations
 from lnsgen.spec.loading.tables import Tables, words_in
+from lnsgen.spec.wording import raised
 
 
 class Names:
@@ -69,7 +71,7 @@ class Names:
             return quotient_text(outside | {text: power + outside.get(text, 0) for text, power in powers.items()})
         sign = -1 if all(power.could_extract_minus_sign() for power in inside.values()) else 1
         radicand = quotient_text(self._factors(inside**sign, positive=True))
-        radical = f"sqrt({radicand})" if root == 2 else power_text(f"({radicand})", 1 / root)
+        radical = f"sqrt({radicand})" if root == 2 else raised(f"({radicand})", written(1 / root))
         return quotient_text(outside | {radical: S(sign)})
 
     def _factors(self, size: Monomial, positive: bool = False) -> dict[str, Expr]:

@@ -1,17 +1,9 @@
-"""Products and sums as text, in the order in which a person would write them."""
-
-import re
+"""Numbers and products as text, as a person would write them."""
 
 from sympy import Expr, Rational
 
-from lnsgen.derivation.printing import notation
-
-_OPERAND = r"[\w^*]+"
-
-
-def written(expression: Expr) -> str:
-    """With T_w - T_inf for SymPy's -T_inf + T_w."""
-    return re.sub(rf"(^|\()-({_OPERAND}) \+ ({_OPERAND})($|\))", r"\1\3 - \2\4", notation.written(expression))
+from lnsgen.derivation.printing.notation import written
+from lnsgen.spec.wording import quotient, raised
 
 
 def number_text(number: Rational) -> str:
@@ -20,13 +12,7 @@ def number_text(number: Rational) -> str:
     return decimal if Rational(decimal) == number else f"({number})"
 
 
-def power_text(text: str, exponent: Expr) -> str:
-    shown = written(exponent)
-    return text if exponent == 1 else f"{text}^{shown}" if shown.isalnum() else f"{text}^({shown})"
-
-
 def quotient_text(factors: dict[str, Expr]) -> str:
-    above = [power_text(text, power) for text, power in factors.items() if not power.is_negative and power != 0]
-    below = [power_text(text, -power) for text, power in factors.items() if power.is_negative]
-    divisor = "" if not below else f"/{below[0]}" if len(below) == 1 else f"/({'*'.join(below)})"
-    return ("*".join(above) or "1") + divisor
+    above = [raised(text, written(power)) for text, power in factors.items() if not power.is_negative and power != 0]
+    below = [raised(text, written(-power)) for text, power in factors.items() if power.is_negative]
+    return quotient(above, below)

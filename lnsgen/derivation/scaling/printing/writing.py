@@ -7,10 +7,10 @@ import sympy
 from sympy import Expr, S
 
 from lnsgen.derivation.algebra.jets import symbols_in
+from lnsgen.derivation.printing.notation import written
 from lnsgen.derivation.scaling.flow import THICKNESS, jets_in
 from lnsgen.derivation.scaling.monomials import Monomial, single
 from lnsgen.derivation.scaling.printing.names import Names
-from lnsgen.derivation.scaling.printing.text import written
 from lnsgen.derivation.scaling.ratios import Ratios
 from lnsgen.derivation.scaling.streams import Stream
 from lnsgen.derivation.scaling.usual import roles_of, unknown_names
