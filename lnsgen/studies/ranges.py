@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lnsgen import progress
-from lnsgen.derivation.values import listed
 from lnsgen.errors import SolveError
 from lnsgen.numerics.case import Case
 from lnsgen.numerics.solution import Solution
+from lnsgen.spec.wording import listed
 from lnsgen.studies.setting import Setting
 from lnsgen.studies.training import compare
 

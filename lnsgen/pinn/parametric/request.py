@@ -4,12 +4,13 @@ import math
 from collections.abc import Mapping
 
 from lnsgen.codegen.loading import bind, kernel_for
-from lnsgen.derivation.values import check_group, listed, merged_values, set_by
+from lnsgen.derivation.values import check_group, merged_values, set_by
 from lnsgen.errors import NotMarchable, SpecError
 from lnsgen.numerics.case import Case
 from lnsgen.numerics.options import check_domain
 from lnsgen.pinn.parametric.box import Box
 from lnsgen.spec.ends import read_ends
+from lnsgen.spec.wording import listed
 
 MOST_RANGES = 16
 ORDINARY = 0.5309  # the share of a range at which nothing special happens, as it may at the very middle

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 
 from lnsgen import progress
-from lnsgen.derivation.values import listed
 from lnsgen.errors import SolveError
 from lnsgen.numerics.kernel import Array
 from lnsgen.numerics.search.diagnosis import UNDECAYED
@@ -18,6 +17,7 @@ from lnsgen.pinn.parametric.layout import Layout, Work
 from lnsgen.pinn.parametric.sample import ALLOWANCE, Lost, Sample
 from lnsgen.pinn.recipes.scales import LEAST_SHARE, length_scales
 from lnsgen.pinn.recipes.spacing import Spacing
+from lnsgen.spec.wording import listed
 
 ROUGH = 1e-3  # the accuracy at which a solution is a sure guide
 GROWTH = 1.5  # of a step, after one that succeeded

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from lnsgen import progress
-from lnsgen.derivation.values import listed
 from lnsgen.errors import LnsgenError, SolveError, SpecError
 from lnsgen.numerics.grids.grid import Array
 from lnsgen.numerics.solution import Solution
+from lnsgen.spec.wording import listed
 from lnsgen.studies.inference.finding import Finding
 from lnsgen.studies.inference.measurements import Measurement, read_measurements
 from lnsgen.studies.inference.response import Reading, Response

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lnsgen.derivation.values import listed
 from lnsgen.errors import LnsgenError, SolveError
 from lnsgen.numerics.grids.grid import Array
 from lnsgen.spec.syntax.tree import Call, Negative, Node, Number, Power, Product, Reciprocal, children, walk
+from lnsgen.spec.wording import listed
 from lnsgen.studies.inference.formulas import Constraint, Formulas
 from lnsgen.studies.inference.response import Response
 

@@ -14,9 +14,9 @@ from scipy.linalg import solve_triangular
 from scipy.stats import qmc
 
 from lnsgen import progress
-from lnsgen.derivation.values import listed
 from lnsgen.errors import LnsgenError, SolveError
 from lnsgen.numerics.grids.grid import Array
+from lnsgen.spec.wording import listed
 from lnsgen.studies.inference.response import Response
 
 NOISE, ZERO = 1e-7, 1e-13  # an output that varies by less, relatively or absolutely, is constant

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lnsgen import __version__
-from lnsgen.derivation.values import listed
 from lnsgen.numerics.grids.grid import Array
 from lnsgen.spec.problem import Problem
+from lnsgen.spec.wording import listed
 from lnsgen.storage.files import digest, strict_json
 from lnsgen.studies.sweep.case_plan import CasePlan
 from lnsgen.studies.sweep.plan import Plan
