@@ -63,9 +63,7 @@ def sources(
 
 
 def subject_of(problem: Problem, level: int | str, closure: str, values: Mapping[str, float] | None) -> Subject:
-    defaults = merged_values(
-        problem, [symbol.name for symbol in transform(problem, time_mode(problem, values)).parameters], values
-    )
+    defaults = merged_values(problem, transform(problem, time_mode(problem, values)).parameter_names, values)
     level = 1 if level == "full" and not problem.statement.xi else level
     return Subject(
         level, derive(problem, level if problem.statement.xi else 1, closure, values), defaults, problem.free

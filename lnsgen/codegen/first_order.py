@@ -5,7 +5,7 @@ from functools import cached_property
 
 from sympy import Expr, Mul
 
-from lnsgen.derivation.algebra.jets import Jet, jets_in
+from lnsgen.derivation.algebra.jets import Jet, jets_in, jets_up_to
 from lnsgen.derivation.algebra.terms import Terms, collect
 from lnsgen.derivation.passes.structure import reduce_index
 from lnsgen.derivation.system import System
@@ -39,7 +39,7 @@ class FirstOrder:
 
     @cached_property
     def jets(self) -> list[Jet]:
-        return [unknown.shifted(order=k) for unknown, order in self.orders.items() for k in range(order + 1)]
+        return jets_up_to(self.orders)
 
     @cached_property
     def equations(self) -> list[Terms]:

@@ -64,9 +64,7 @@ class _Tables:
                 weight, constant = coefficient.as_coeff_Mul()
                 terms.append((row, float(weight), self.coefficients[constant], monomials[_rows(monomial, stack)]))
         self.factors = list(stack)[1 + len(jets) :]  # those that are more than a jet
-        system = lowered.system
-        read = [*system.profiles.values(), *(probe.profile for probe in system.probes.values())]
-        self.roots = positive_bases(self.factors, read)
+        self.roots = positive_bases(self.factors, lowered.system.all_profiles)
         # A factor takes the constants inside it from the coefficients, so that it needs no parameters.
         self.inner = {
             constant: Symbol(f"c[{self.coefficients[constant]}]")
@@ -144,7 +142,7 @@ def _description(lowered: Lowered, state: list[Jet], rates: list[Jet]) -> dict[s
         "TIME": system.time and system.time.name,
         "UNKNOWNS": _names(unknowns),
         "ORDERS": tuple(lowered.orders.values()),
-        "PARENTS": tuple(unknowns.index(Jet(unknown.field, axes=unknown.axes)) for unknown in unknowns),
+        "PARENTS": tuple(unknowns.index(unknown.parent) for unknown in unknowns),
         "FREE": _names(system.free),
         "JETS": _names([*state, *rates]),
         "RATES": tuple(state.index(_steady_jet(rate, system)) for rate in rates),
@@ -196,8 +194,8 @@ def _profiles(start: Start | None, lowered: Lowered) -> dict[str, Expr]:
     derivative = across(system.eta)
     for jet, profile in sorted(start.profiles.items(), key=lambda item: item[0].order) if start else ():
         highest = lowered.orders.get(_steady_jet(jet, system).unknown, 0)
-        for extra in range(max(highest - jet.order, 0) + 1):
-            found[jet.shifted(order=extra).name], profile = profile, derivative(profile)
+        for extra, slope in enumerate(derivative.up_to(highest - jet.order, profile)):
+            found[jet.shifted(order=extra).name] = slope
     return found
 
 
@@ -221,13 +219,8 @@ def _with_common_parts(expressions: list[Expr], names: dict[Symbol, str]) -> tup
 
 
 def _guesses(lowered: Lowered) -> dict[str, list[Expr]]:
-    derivative, found = across(lowered.system.eta), {}
-    for unknown, order in lowered.orders.items():
-        if unknown.name in lowered.system.guess:
-            found[unknown.name] = [lowered.system.guess[unknown.name]]
-            for _ in range(order):
-                found[unknown.name].append(derivative(found[unknown.name][-1]))
-    return found
+    derivative, guess = across(lowered.system.eta), lowered.system.guess
+    return {u.name: derivative.up_to(order, guess[u.name]) for u, order in lowered.orders.items() if u.name in guess}
 
 
 def _without_series(expression: Expr) -> Expr:

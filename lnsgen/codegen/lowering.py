@@ -1,16 +1,15 @@
 """From a system to what every target needs: an ordered state, residuals as terms, and their partial derivatives."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from sympy import Add, Expr, S, Symbol
+from sympy import Add, Expr, Symbol
 
 from lnsgen.codegen.series import with_series
 from lnsgen.derivation.algebra.chain_rule import partial
-from lnsgen.derivation.algebra.jets import Jet, jets_in
-from lnsgen.derivation.algebra.terms import Terms, canonical, collect, total
+from lnsgen.derivation.algebra.jets import Jet, jets_in, jets_up_to
+from lnsgen.derivation.algebra.terms import Terms, collect, drop_jets, total
 from lnsgen.derivation.passes.guards import Guards, guards
 from lnsgen.derivation.passes.structure import reduce_index
 from lnsgen.derivation.system import System
@@ -26,14 +25,12 @@ class Lowered:
 
     @property
     def jets(self) -> list[Jet]:
-        """Each unknown's η-derivatives from 0 up to its order."""
-        return [unknown.shifted(order=k) for unknown, order in self.orders.items() for k in range(order + 1)]
+        return jets_up_to(self.orders)
 
 
-def lower(system: System, at_least: Iterable[Expr] = ()) -> Lowered:
-    """`at_least` lists jets that must be in the state, even if equations have to be differentiated for it."""
+def lower(system: System) -> Lowered:
     must, xi = guards(system), system.xi
-    system, structure = reduce_index(system, at_least)
+    system, structure = reduce_index(system)
 
     def terms(expression: Expr) -> Terms:
         return {monomial: with_series(c, xi) for monomial, c in collect(expression, system.eta).items()}
@@ -54,17 +51,7 @@ def lower(system: System, at_least: Iterable[Expr] = ()) -> Lowered:
 
 def steady(system: System) -> System:
     """The system without its time derivatives."""
-
-    def still(expression: Expr) -> Expr:
-        rates = {jet: S.Zero for jet in jets_in(expression) if jet.time}
-        return canonical(expression.xreplace(rates)) if rates else expression
-
-    return replace(
-        system.mapped(still),
-        time=None,
-        residuals={name: still(residual) for name, residual in system.residuals.items()},
-        conditions=tuple(replace(condition, residual=still(condition.residual)) for condition in system.conditions),
-    )
+    return replace(system.rewritten(lambda part: drop_jets(part, lambda jet: jet.time > 0)), time=None)
 
 
 def partials(terms: Terms, eta: Symbol) -> dict[Jet, Terms]:

@@ -48,7 +48,7 @@ def derive(
     problem = load(problem)
     pde = transform(problem, time_mode(problem, values))
     system = truncate(pde, problem.level_for(level, 2 if can_truncate(pde) else "full"), closure)
-    return at_values(system, merged_values(problem, [symbol.name for symbol in system.parameters], values))
+    return at_values(system, merged_values(problem, system.parameter_names, values))
 
 
 def transform(problem: Problem, time: TimeMode | None = None) -> System:
@@ -106,7 +106,7 @@ def _with_counted_conditions(system: System) -> System:
     except SpecError as error:
         for name, rest in far_field_residuals(system).items():
             if rest.is_number:
-                given = ", ".join(condition.source for condition in system.conditions if condition.side == 1)
+                given = ", ".join(condition.source for condition in system.conditions_at(1))
                 raise SpecError(
                     f"The conditions at infinity ({given}) cannot all hold: with them the equation {name} becomes"
                     f" {rest} = 0. Remove or correct the one that this equation decides. {error}"

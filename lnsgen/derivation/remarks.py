@@ -30,8 +30,8 @@ def remarks_on(pde: System, values: Mapping[str, float], groups: Collection[str]
         return []
     system = truncate(pde, 1, "derivative")
     constants = {*system.parameters} - {system.eta}
-    parts = [*system.residuals.values(), *(condition.residual for condition in system.conditions)]
-    found = (each for part in parts for each in _coefficients(system.spelt_out(part), constants, relative=True))
+    parts = map(system.spelt_out, system.all_residuals)
+    found = (each for part in parts for each in _coefficients(part, constants, relative=True))
     coefficients = sorted(
         {each for each in found if symbols_in(each) - {system.xi}}, key=lambda c: (count_ops(c), str(c))
     )

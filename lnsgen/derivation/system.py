@@ -138,14 +138,34 @@ class System:
     def starts(self) -> list[Start]:
         return [start for start in (self.start, self.initial) if start]
 
+    @property
+    def parameter_names(self) -> list[str]:
+        return [symbol.name for symbol in self.parameters]
+
+    @property
+    def all_residuals(self) -> list[Expr]:
+        """Those of the equations, and then those of the conditions."""
+        return [*self.residuals.values(), *(condition.residual for condition in self.conditions)]
+
+    @property
+    def all_profiles(self) -> list[Expr]:
+        """The functions of η that are read off a solution: the spec's profiles, and then those of the probes."""
+        return [*self.profiles.values(), *(probe.profile for probe in self.probes.values())]
+
+    def conditions_at(self, side: int) -> list[Condition]:
+        return [condition for condition in self.conditions if condition.side == side]
+
+    def jet(self, field: str) -> Jet:
+        """The unknown of this name, which may be a new one."""
+        return Jet(field, axes=self.unknowns[0].axes)
+
     def expressions(self) -> list[Expr]:
         """Every expression that a solver or a result needs."""
         probed = [
             part for probe in self.probes.values() for part in (probe.profile, probe.position) if part is not None
         ]
         return [
-            *self.residuals.values(),
-            *(condition.residual for condition in self.conditions),
+            *self.all_residuals,
             *self.domain,
             *(end for fold in self.folds for end in fold),
             *self.outputs.values(),

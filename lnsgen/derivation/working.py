@@ -6,7 +6,7 @@ from lnsgen.derivation.algebra.jets import jets_in, symbols_in
 from lnsgen.derivation.algebra.terms import canonical, collect, tidied, total
 from lnsgen.derivation.driver import transform
 from lnsgen.derivation.printing import layout
-from lnsgen.derivation.transformation.elimination import substitute
+from lnsgen.derivation.transformation.elimination import substitute_fully
 from lnsgen.derivation.transformation.reduction import Reduction
 from lnsgen.derivation.transformation.substitution import Substitution
 from lnsgen.spec.problem import Problem
@@ -60,12 +60,8 @@ def _is_positive(product: Expr) -> bool:
 def _in_groups(expression: Expr, reduction: Reduction, groups: bool = True) -> Expr:
     """With the variables replaced by the coordinates and, if `groups`, a constant of each group by that group."""
     variables = reduction.scales.variables
-    solved = {
-        s: known for s, known in (reduction.solved.early | reduction.solved.late).items() if groups or s in variables
-    }
-    while not symbols_in(expression).isdisjoint(solved):
-        expression = substitute(expression, solved)
-    return expression
+    solved = {s: known for s, known in reduction.solved.solutions.items() if groups or s in variables}
+    return substitute_fully(expression, solved)
 
 
 def _with_sums(expression: Expr, reduction: Reduction) -> Expr:

@@ -50,7 +50,7 @@ def verify(
     checker = Checker(problem, pde)
     asked = problem.level_for(level, "full")
     served, notes = {asked: derive(problem, asked, closure, values)}, []
-    numbers = merged_values(problem, [symbol.name for symbol in pde.parameters], values)
+    numbers = merged_values(problem, pde.parameter_names, values)
     levels = list(dict.fromkeys([1, 2, asked])) if pde.xi and can_truncate(pde) else [asked]
     for each in levels:
         try:
@@ -99,7 +99,7 @@ def _compare(
     with in_file(path):
         settings = read_settings(tables, asked)
     level, closure = problem.level_for(settings["level"], 2), settings["closure"] or closure
-    parameters = [symbol.name for symbol in pde.parameters]
+    parameters = pde.parameter_names
     numbers = merged_values(problem, parameters, values)
     fixed = {name: numbers[name] for name in set_by(problem, parameters, values)}
 

@@ -104,13 +104,11 @@ def _parts(system: System) -> list[str]:
 
 def _constants_fault(system: System, sample: Sample) -> str | None:
     statement = sample.statement
-    expressions = [*system.residuals.values(), *system.abbreviations.values(), *system.domain]
-    expressions += [*system.outputs.values(), *system.profiles.values(), *(item.residual for item in system.conditions)]
-    expressions += [probe.profile for probe in system.probes.values()]
+    derived = [*system.all_residuals, *system.domain]
+    expressions = [*derived, *system.abbreviations.values(), *system.outputs.values(), *system.all_profiles]
     symbols = set().union(*(expression.free_symbols for expression in expressions))
     symbols -= {system.eta, system.xi, system.time, *system.abbreviations, *system.probes, *system.along}
     # A dimensional output holds constants, and any variable that no coordinate measures, as in a similar problem.
-    derived = [*system.residuals.values(), *system.domain, *(item.residual for item in system.conditions)]
     in_results = {symbol.name for symbol in symbols.difference(*(part.free_symbols for part in derived))}
     in_results = in_results if statement.dimensional else set()
     for name in sorted(symbol.name for symbol in symbols if not isinstance(symbol, Jet)):
@@ -190,7 +188,7 @@ def _arbitrary_fault(system: System, condition: Condition, sample: Sample) -> st
 
 
 def dropped_fault(system: System, condition: Condition, sample: Sample) -> str | None:
-    others = [item.residual for item in system.conditions if item.side == condition.side]
+    others = [item.residual for item in system.conditions_at(condition.side)]
     if follows(State(system, sample.boundary(condition.side, 0)), condition.residual, others, condition.side):
         return None
     return "is dropped, but does not follow from the other conditions and the equations"

@@ -195,7 +195,7 @@ class _Trial:
             return derivative.xreplace({self.eta: self.maps[int(copy[1]) - 1]})
         if name[:-3] in self.stated.complex:
             return self.fields[name[:-3]][name.endswith("_im")]
-        helper = Jet(name, axes=self.stated.unknowns[0].axes)
+        helper = self.stated.jet(name)
         if name.startswith("_link"):
             carried = next(helper - c.residual for c in self.standard.conditions if c.source == name)
             return self.value(carried, self.ends[0], self.standard)

@@ -40,14 +40,14 @@ def derive(
     """
     from lnsgen.derivation.printing import listing, typeset
     from lnsgen.derivation.working import show_working
-    from lnsgen.spec.syntax.notation import written
+    from lnsgen.spec.syntax.notation import written_equation
 
     output = output and check_destination(output, force=force)
     problem = lnsgen.load(spec)
     system, statement = lnsgen.derive(problem, level, closure, values), problem.statement
     readings = {"Read as derivatives": statement.read_as_derivatives, "Read as constants": statement.read_as_constants}
     steps = show_working(problem) if working else {}
-    lines = {heading: [" = ".join(map(written, sides)) for sides in rows] for heading, rows in steps.items()}
+    lines = {heading: list(map(written_equation, rows)) for heading, rows in steps.items()}
     if as_json:
         more = {key.lower().replace(" ", "_"): names for key, names in readings.items()}
         text = strict_json(listing.as_dict(system) | more | ({"working": lines} if working else {}))

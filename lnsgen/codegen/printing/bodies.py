@@ -66,8 +66,7 @@ class Bodies:
                 guessed[jet] = derivative(guessed[jet.shifted(order=-1)]) if jet.order else system.guess[jet.name]
         self.guessed, self.guess = list(guessed), writer.block(guessed.values())
 
-        solved_for = [*system.residuals.values(), *(condition.residual for condition in system.conditions)]
-        powers = positive_bases(solved_for, [*system.profiles.values(), *(p.profile for p in system.probes.values())])
+        powers = positive_bases(system.all_residuals, system.all_profiles)
         self.powers = [name for name, _, _ in powers]
         self.roots = writer.block(part for _, *parts in powers for part in parts)
 

@@ -1,6 +1,6 @@
 """The LaTeX target: the derivation as a section of a paper."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -17,8 +17,7 @@ from lnsgen.derivation.printing.abridging import for_reading
 from lnsgen.derivation.system import System
 from lnsgen.derivation.working import show_working
 from lnsgen.spec.problem import Problem
-from lnsgen.spec.statement import Boundary, Start
-from lnsgen.spec.syntax.tree import Name, Node
+from lnsgen.spec.syntax.tree import Name
 from lnsgen.spec.syntax.typesetting import latex_name, latex_text
 
 
@@ -27,12 +26,11 @@ def latex_source(problem: Problem, systems: Sequence[System]) -> str:
     statement, pde = problem.statement, for_reading(transform(problem))
     truncations = [system for system in systems if system.level != "full"]
     last = truncations[-1] if truncations else None
-    places: list[Boundary | Start] = [*statement.boundaries, *statement.starts]
-    boundaries = [
-        ((Name(boundary.variable), boundary.position), [(c.left, c.right) for c in boundary.conditions])
-        for boundary in places
+    places = [
+        layout.Place((Name(place.variable), place.position), [condition.sides for condition in place.conditions])
+        for place in statement.places
     ]
-    sides = [(equation.left, equation.right) for equation in statement.equations.values()]
+    sides = [equation.sides for equation in statement.equations.values()]
     taken = {*statement.variables, *statement.unknowns, *statement.substitution, *map(str, pde.parameters)}
     letter = next((letter for letter in "ywqszYWQ" if letter not in taken), "state")
     return render(
@@ -43,24 +41,19 @@ def latex_source(problem: Problem, systems: Sequence[System]) -> str:
         working={heading: typeset.equations_block(rows) for heading, rows in show_working(problem).items()},
         truncations=list(map(for_reading, truncations)) if pde.xi else [],
         governing=typeset.equations_block(sides, regions=map(statement.region_bounds, statement.equations)),
-        boundaries=typeset.boundaries_block(boundaries),
-        abbreviations=typeset.definitions_block(typeset.abbreviations(pde)),
-        outputs=_definitions({name: layout.output(name, pde) for name in pde.outputs}),
-        first_order=last
-        and not last.stated
-        and _first_order(for_reading(last), letter),  # that would show the standard form
+        boundaries=typeset.places_block(places),
+        abbreviations=typeset.definitions_block(layout.abbreviations(pde)),
+        outputs=typeset.definitions_block(layout.outputs(pde)),
+        # The first-order form of a problem that was stated otherwise would show the standard form.
+        first_order=_first_order(for_reading(last), letter) if last and not last.stated else None,
         last=last,
-        definitions=_definitions,
+        definitions=typeset.definitions_block,
         equations=typeset.system_block,
         conditions=typeset.conditions_block,
         remarks=listing.remarks,
         name=latex_name,
         text=latex_text,
     )
-
-
-def _definitions(table: Mapping[str, Node]) -> str:
-    return typeset.definitions_block([(Name(name), node) for name, node in table.items()])
 
 
 def _first_order(system: System, letter: str) -> dict[str, str]:

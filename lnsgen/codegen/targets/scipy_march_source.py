@@ -12,7 +12,7 @@ from lnsgen.codegen.printing.dialects import NumPyDialect
 from lnsgen.codegen.printing.writer import Writer
 from lnsgen.codegen.standalone import Subject
 from lnsgen.codegen.targets.scipy_source import FEATURES, scipy_source
-from lnsgen.derivation.algebra.jets import jets_in
+from lnsgen.derivation.algebra.jets import jets_in, jets_up_to
 from lnsgen.derivation.passes.limits import at_values, limit
 from lnsgen.derivation.passes.structure import reduce_index
 from lnsgen.derivation.printing.layout import condition_text
@@ -48,10 +48,7 @@ def scipy_march_source(case: Case) -> str:
         module = scipy_source(Subject(1, at_values(first, values), values, case.problem.free))
         level_one = module[: module.rindex("if __name__")].rstrip()
     system, structure = reduce_index(subject.system)
-    steady = [
-        *(jet.shifted(order=k) for jet, order in structure.orders.items() for k in range(order + 1)),
-        *system.free,
-    ]
+    steady = [*jets_up_to(structure.orders), *system.free]
     held = {jet for part in system.expressions() for jet in jets_in(part)}
     rates = {jet.shifted(along=-k) for jet in held for k in range(jet.along)}
     rows = [*steady, *sorted(rates, key=lambda jet: (jet.along, jet.name))]
@@ -81,7 +78,7 @@ def _with_integrands(system: System) -> System:
 
 
 def _bodies(system: System, writer: Writer) -> dict[str, Any]:
-    sides = [[condition for condition in system.conditions if condition.side == side] for side in (0, 1)]
+    sides = [system.conditions_at(side) for side in (0, 1)]
     given = system.start.profiles if system.start else {}
     arguments = [(kind, each) for kind, each in feature_arguments(system) if not jets_in(each)]
     return {

@@ -36,7 +36,7 @@ def scipy_source(subject: Subject) -> str:
         bodies.writer,
         bodies=bodies,
         form=subject.form,
-        parents=tuple(unknowns.index(unknown.shifted(along=-unknown.along)) for unknown in unknowns),
+        parents=tuple(unknowns.index(unknown.parent) for unknown in unknowns),
         arguments=arguments,
         argument_block=bodies.writer.block(each for _, each in arguments),
         runtime=(*RUNTIME, *[FEATURES] * bool(arguments), *STATED * bool(subject.system.stated)),

@@ -43,7 +43,7 @@ def torch_source(subject: Subject) -> str:
     columns = [*system.unknowns, *system.free] if xi else list(system.unknowns)
     jets = [jet for column in columns for jet in _jets_of(column, system)]
     writer = Writer(system, [jet for jet in jets if jet not in system.free], PointwiseDialect)
-    sides = [[condition for condition in system.conditions if condition.side == side] for side in (0, 1)]
+    sides = [system.conditions_at(side) for side in (0, 1)]
     start = system.start if xi and system.start and system.start.profiles else None
     given = start.profiles if start else {}
     return subject.render(
@@ -53,9 +53,7 @@ def torch_source(subject: Subject) -> str:
         columns=columns,
         jets=jets,
         derivatives=[
-            (columns.index(Jet(jet.field, axes=jet.axes)), jet.order, jet.along)
-            if xi
-            else (columns.index(jet.unknown), jet.order, 0)
+            (columns.index(jet.parent), jet.order, jet.along) if xi else (columns.index(jet.unknown), jet.order, 0)
             for jet in jets
         ],
         conditions=[

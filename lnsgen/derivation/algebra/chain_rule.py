@@ -21,6 +21,13 @@ class Derivation:
             self._known[expression] = self._differentiate(expression)
         return self._known[expression]
 
+    def up_to(self, order: int, expression: Expr) -> list[Expr]:
+        """The expression and its derivatives, up to that order."""
+        found = [expression]
+        for _ in range(order):
+            found.append(self(found[-1]))
+        return found
+
     def _differentiate(self, expression: Expr) -> Expr:
         if expression.is_Symbol:
             return S(self._of_symbol(expression))

@@ -1,5 +1,6 @@
 """Derivatives of the unknowns as plain symbols."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -40,6 +41,11 @@ class Jet(Symbol):
         """The unknown of a truncated system that this is an η-derivative of: `f_xi` for `f''_xi`."""
         return Jet(self.field, 0, self.along, 0, self.axes)
 
+    @property
+    def parent(self) -> "Jet":
+        """The unknown of the PDE that this is a derivative of: `f` for `f''_xi`."""
+        return Jet(self.field, axes=self.axes)
+
     def _latex(self, printer: Any) -> str:
         head = printer._print(Symbol(self.field))
         axes = [self.axes[0]] * self.along + [self.axes[1]] * self.time
@@ -59,3 +65,8 @@ def symbols_in(expression: Expr) -> frozenset[Symbol]:
 
 def jets_in(expression: Expr) -> set[Jet]:
     return {symbol for symbol in symbols_in(expression) if isinstance(symbol, Jet)}
+
+
+def jets_up_to(orders: Mapping[Jet, int]) -> list[Jet]:
+    """Each unknown's η-derivatives, from 0 up to its order."""
+    return [unknown.shifted(order=k) for unknown, order in orders.items() for k in range(order + 1)]

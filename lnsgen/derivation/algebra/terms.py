@@ -1,6 +1,7 @@
 """The canonical form of an expression: a coefficient for each product of jets and of functions of jets."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import lru_cache, reduce
 from itertools import product as pairs
 from math import comb
@@ -9,7 +10,7 @@ from sympy import Abs, Add, Expr, Function, Mul, Rational, S, Symbol, sign
 
 from lnsgen.derivation.algebra.coefficients import content_apart, merge_powers, powers, split_power, tidy
 from lnsgen.derivation.algebra.functions import Magnitude, Signum
-from lnsgen.derivation.algebra.jets import Jet, symbols_in
+from lnsgen.derivation.algebra.jets import Jet, jets_in, symbols_in
 from lnsgen.errors import SpecError
 
 MOST_TERMS = 20_000
@@ -39,6 +40,12 @@ def tidied(terms: Terms) -> Terms:
 
 def canonical(expression: Expr) -> Expr:
     return total(tidied(collect(expression)))
+
+
+def drop_jets(expression: Expr, is_dropped: Callable[[Jet], bool]) -> Expr:
+    """With these jets set to 0. An expression that holds none stays as it is."""
+    zeros = dict.fromkeys(filter(is_dropped, jets_in(expression)), S.Zero)
+    return canonical(expression.xreplace(zeros)) if zeros else expression
 
 
 def divided(terms: Terms, divisor: Expr) -> Terms:

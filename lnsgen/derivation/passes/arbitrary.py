@@ -22,16 +22,15 @@ def fix_arbitrary_constants(system: System) -> System:
         if short and structure.orders[unknown] and not unknown.name.startswith("_") and _may_shift(unknown, system):
             text = f"{unknown} = 0"
             note = f"Nothing fixes a constant added to {unknown}, so {text} is taken at the wall."
-            wall_count = sum(condition.side == 0 for condition in system.conditions)
             conditions = [*system.conditions]
-            conditions.insert(wall_count, Condition(0, unknown, text, arbitrary=True))
+            conditions.insert(len(system.conditions_at(0)), Condition(0, unknown, text, arbitrary=True))
             system = replace(system, conditions=tuple(conditions), notes=(*system.notes, note))
     return system
 
 
 def _may_shift(unknown: Jet, system: System) -> bool:
     """Whether the problem is blind to a constant added to this unknown, alone or balanced by one added to another."""
-    residuals = [*system.residuals.values(), *(condition.residual for condition in system.conditions)]
+    residuals = system.all_residuals
     jets = {jet for residual in residuals for jet in jets_in(residual)}
     if any(jet.field == unknown.field and not jet.order and jet != unknown for jet in jets):
         return False  # its derivative along the wall appears, so the constant could not vary with ξ

@@ -59,7 +59,7 @@ def _count(system: System) -> str:
     structure = analyse(system.residuals, system.unknowns)
     orders = ", ".join(f"{order} in {unknown}" for unknown, order in structure.orders.items())
     free = f", and {len(system.free)} more for the free constants" if system.free else ""
-    sides = [", ".join(c.source for c in system.conditions if c.side == side) or "none" for side in (0, 1)]
+    sides = [", ".join(c.source for c in system.conditions_at(side)) or "none" for side in (0, 1)]
     return (
         f"The equations are of order {structure.order} ({orders}), so they take {structure.order} conditions{free};"
         f" there are {len(system.conditions)} independent ones ({sides[0]} at the wall; {sides[1]} at the edge)."
@@ -120,11 +120,8 @@ def with_known(expression: Expr, known: dict[Jet, Expr], system: System, settled
             if source.order < jet.order and settled:
                 values[jet] = S.Zero
             elif source.order == jet.order and (source.along == jet.along or system.level == "full"):
-                for _ in range(jet.along - source.along):
-                    value = along(system.xi)(value)
-                for _ in range(jet.time):
-                    value = partial(system.time)(value)
-                values[jet] = value
+                value = along(system.xi).up_to(jet.along - source.along, value)[-1]
+                values[jet] = partial(system.time).up_to(jet.time, value)[-1]
     return expression.xreplace(values)
 
 

@@ -40,10 +40,9 @@ def _with_meaning(system: System, flux: Jet, meaning: Expr) -> System:
     derivative = across(system.eta, system.free)
 
     def spelt(expression: Expr) -> Expr:
-        values = {jet: meaning for jet in jets_in(expression) if jet.field == flux.field}
-        for jet in values:
-            for _ in range(jet.order):
-                values[jet] = derivative(values[jet])
+        values = {
+            jet: derivative.up_to(jet.order, meaning)[-1] for jet in jets_in(expression) if jet.field == flux.field
+        }
         return canonical(expression.xreplace(values)) if values else expression
 
     return system.rewritten(spelt)

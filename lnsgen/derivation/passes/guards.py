@@ -40,7 +40,7 @@ def guards(system: System) -> Guards:
     # A march judges its guards at a station of its own, and the requirements themselves at the true one.
     marched = [system.xi] * (system.level == "full") + [system.time] * system.unsteady
     finite = [_finite_if_met(each) for each in system.requirements if symbols_in(each.expression).isdisjoint(marched)]
-    for expression in (*system.residuals.values(), *(condition.residual for condition in system.conditions), *read):
+    for expression in (*system.all_residuals, *read):
         for monomial, coefficient in collect(expression, system.eta).items():
             finite += [coefficient, *constants_in(monomial, system.eta)]
     return Guards(

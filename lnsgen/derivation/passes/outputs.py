@@ -52,7 +52,7 @@ def with_outputs(system: System, names: list[str]) -> System:
 def _open_wall_values(system: System) -> dict[str, Expr]:
     """The default outputs: each wall derivative that no condition fixes, and the free constants."""
     side = system.domain.index(system.wall)
-    fixed = [jets_in(condition.residual) for condition in system.conditions if condition.side == side]
+    fixed = [jets_in(condition.residual) for condition in system.conditions_at(side)]
     orders = regions_of(system)[min(side, len(system.domain) - 2)].structure.orders
     jets = [unknown.shifted(order=k) for unknown, order in orders.items() for k in range(max(order, 1))]
     return {jet.name: jet for jet in (*jets, *system.free) if {jet} not in fixed}

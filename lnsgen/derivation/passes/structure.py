@@ -66,7 +66,7 @@ def orders_in(expression: Expr, unknowns: tuple[Jet, ...]) -> dict[Jet, int]:
     """The highest η-derivative of each unknown. In the PDE, f'_xi counts as f'."""
     orders: dict[Jet, int] = {}
     for jet in jets_in(expression):
-        unknown = jet.unknown if jet.unknown in unknowns else Jet(jet.field, axes=jet.axes)
+        unknown = jet.unknown if jet.unknown in unknowns else jet.parent
         if unknown in unknowns:
             orders[unknown] = max(orders.get(unknown, 0), jet.order)
     return orders
@@ -116,8 +116,8 @@ def reduce_index(system: System, at_least: Iterable[Expr] = ()) -> tuple[System,
 
     An equation that had to be differentiated for that stays on as a condition at the wall.
     """
-    read = [*(probe.profile for probe in system.probes.values()), *system.profiles.values()]
-    structure = analyse(system.residuals, system.unknowns, [*at_least, *read, *(c.residual for c in system.conditions)])
+    needed = [*at_least, *system.all_profiles, *(condition.residual for condition in system.conditions)]
+    structure = analyse(system.residuals, system.unknowns, needed)
     derivative, residuals, conditions = across(system.eta, system.free), {}, list(system.conditions)
     for name in structure.unknown_of:
         residual = system.residuals[name]

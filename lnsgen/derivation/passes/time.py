@@ -29,8 +29,7 @@ def check_steady(system: System) -> System:
             f"The {label} depends on the time {system.time}, so the problem has no steady solution."
             f" Give {system.time} a value, to solve for the state at that time."
         )
-    read = [*system.outputs.values(), *system.profiles.values(), *(probe.profile for probe in system.probes.values())]
-    if any(system.time in symbols_in(part) for part in read):
+    if any(system.time in symbols_in(part) for part in (*system.outputs.values(), *system.all_profiles)):
         raise SpecError(f"An output or a profile depends on the time {system.time}. Give {system.time} a value.")
     notes = system.notes
     if any(system.time in symbols_in(part) for part in system.expressions()):

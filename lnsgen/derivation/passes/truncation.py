@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from sympy import Expr, S
+from sympy import Expr
 
 from lnsgen.derivation.algebra.chain_rule import along
 from lnsgen.derivation.algebra.functions import Switched
-from lnsgen.derivation.algebra.jets import jets_in, symbols_in
-from lnsgen.derivation.algebra.terms import canonical
+from lnsgen.derivation.algebra.jets import symbols_in
+from lnsgen.derivation.algebra.terms import canonical, drop_jets
 from lnsgen.derivation.passes.conditions import drop_redundant_conditions
 from lnsgen.derivation.passes.outputs import with_outputs
 from lnsgen.derivation.passes.requirements import require_ranges
@@ -42,8 +42,7 @@ def truncate(pde: System, level: Level, closure: str = "derivative") -> System:
         return found
 
     def closed(expression: Expr, kept: int = level) -> Expr:
-        dropped = {jet: S.Zero for jet in jets_in(expression) if jet.along >= kept}
-        return canonical(expression.xreplace(dropped)) if dropped else expression
+        return drop_jets(expression, lambda jet: jet.along >= kept)
 
     def equations(residual: Expr) -> list[Expr]:
         if closure == "derivative" or level == 1:
@@ -88,7 +87,6 @@ def _without_history(pde: System) -> System:
     if lost := [name for name, output in pde.outputs.items() if not symbols_in(output).isdisjoint(pde.along)]:
         notes.append(f"A truncation cannot integrate along the wall, so it lacks {', '.join(lost)}. Use --level full.")
         pde = with_outputs(pde, [name for name in pde.outputs if name not in lost])
-    solved = [*pde.residuals.values(), *(condition.residual for condition in pde.conditions)]
-    if any(test.has(pde.xi) for part in solved for call in part.atoms(Switched) for test in call.tests):
+    if any(test.has(pde.xi) for part in pde.all_residuals for call in part.atoms(Switched) for test in call.tests):
         notes.append("A truncation sees one station, and nothing of a step or a slot upstream. Use --level full.")
     return replace(pde, start=None, notes=(*pde.notes, *notes))

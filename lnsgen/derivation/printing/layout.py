@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import sympy
-from sympy import Eq, Expr, Mul, S, Symbol
+from sympy import Eq, Expr, Mul, S
 from sympy.core.function import AppliedUndef
 
 from lnsgen.derivation.algebra.coefficients import content_apart
@@ -16,10 +17,18 @@ from lnsgen.derivation.printing.notation import DerivedTrees
 from lnsgen.derivation.system import Condition, Probe, System
 from lnsgen.spec.syntax import tree as syntax
 from lnsgen.spec.syntax.from_sympy import joined, ordered_terms
-from lnsgen.spec.syntax.notation import written
+from lnsgen.spec.syntax.notation import written_equation
 from lnsgen.spec.syntax.tree import Node
 
 Sides = tuple[Node, Node]  # trees whose names include jets, such as "f''_xi"
+
+
+class Place(NamedTuple):
+    """A boundary or a start, with what holds there."""
+
+    where: Sides  # the coordinate and its value
+    conditions: list[Sides]
+    similar: bool = False  # level 1 gives the profiles that are not listed
 
 
 @dataclass(frozen=True)
@@ -61,27 +70,42 @@ def condition_sides(condition: Condition, system: System) -> Sides:
 
 
 def condition_text(condition: Condition, system: System) -> str:
-    return " = ".join(map(written, condition_sides(condition, system)))
+    return written_equation(condition_sides(condition, system))
 
 
-def starts(system: System) -> list[tuple[tuple[syntax.Name, Node], list[Sides], bool]]:
-    """For each start: where it is, the profiles there, and whether level 1 gives the others."""
-    return [
-        (
-            (syntax.Name(str(axis)), tree(start.position, system)),
-            [(syntax.Name(jet.name), tree(profile, system)) for jet, profile in start.profiles.items()],
-            start.similar,
-        )
-        for axis, start in ((system.time, system.initial), (system.xi, system.start))
-        if start
-    ]
+def places(system: System) -> list[Place]:
+    """Each boundary with its conditions, and then each start with its profiles."""
+    found = []
+    for side, position in enumerate(system.domain):
+        conditions = [condition_sides(condition, system) for condition in system.conditions_at(side)]
+        found.append(Place((syntax.Name(system.eta.name), tree(position, system)), conditions))
+    for axis, start in (system.time, system.initial), (system.xi, system.start):
+        if start:
+            conditions = [(syntax.Name(jet.name), tree(profile, system)) for jet, profile in start.profiles.items()]
+            found.append(Place((syntax.Name(str(axis)), tree(start.position, system)), conditions, start.similar))
+    return found
+
+
+def abbreviations(system: System) -> dict[str, Node]:
+    """Each as the spec wrote it, if that needs no other names than the system's."""
+    known = {each.name for each in (*system.parameters, *system.abbreviations)}
+    typed = {name: each for name, each in system.typed.items() if syntax.names_in(each) <= known}
+    return {s.name: typed.get(s.name) or node(meaning, system) for s, meaning in system.abbreviations.items()}
+
+
+def outputs(system: System) -> dict[str, Node]:
+    return {name: _output(name, system) for name in system.outputs}
+
+
+def profiles(system: System) -> dict[str, Node]:
+    return {name: tree(profile, system) for name, profile in system.profiles.items()}
 
 
 def tree(expression: Expr, system: System) -> Node:
     return _arranged(collect(expression), system)
 
 
-def output(name: str, system: System) -> Node:
+def _output(name: str, system: System) -> Node:
     """An output as a spec would write it."""
 
     def spelt(probe: Probe) -> Expr:
@@ -175,13 +199,6 @@ def _grouped(terms: list[_Term], system: System) -> Node:
 
 def _length(factors: tuple[Expr, ...]) -> int:
     return sum(1 + sympy.count_ops(factor.as_base_exp()[0]) for factor in factors)
-
-
-def abbreviation(symbol: Symbol, system: System) -> Node:
-    """As the spec wrote it, if that needs no other names than the system's."""
-    typed = system.typed.get(symbol.name)
-    known = {each.name for each in (*system.parameters, *system.abbreviations)}
-    return typed if typed and syntax.names_in(typed) <= known else node(system.abbreviations[symbol], system)
 
 
 def node(expression: Expr, system: System | None = None) -> Node:

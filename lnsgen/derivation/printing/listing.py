@@ -8,7 +8,8 @@ from lnsgen.derivation.printing import layout
 from lnsgen.derivation.printing.abridging import for_reading
 from lnsgen.derivation.standard_form.reading import region_bounds
 from lnsgen.derivation.system import System
-from lnsgen.spec.syntax.notation import written
+from lnsgen.spec.syntax.notation import written, written_equation
+from lnsgen.spec.syntax.tree import Node
 from lnsgen.spec.wording import listed
 
 WIDTH = 110
@@ -23,25 +24,22 @@ def as_dict(system: System) -> dict[str, Any]:
         "level": system.level,
         "closure": system.closure,
         "unknowns": [unknown.name for unknown in system.unknowns],
-        "parameters": [parameter.name for parameter in system.parameters],
-        "equations": {name: " = ".join(map(written, sides)) for name, sides in layout.equations(system).items()},
+        "parameters": system.parameter_names,
+        "equations": {name: written_equation(sides) for name, sides in layout.equations(system).items()},
         **({"regions": regions} if regions else {}),
         "conditions": {
-            f"{system.eta} = {written(layout.tree(position, system))}": [
-                layout.condition_text(condition, system) for condition in system.conditions if condition.side == side
-            ]
-            for side, position in enumerate(system.domain)
-        }
-        | {
-            " = ".join(map(written, place)): ["similar"] * similar
-            + [" = ".join(map(written, sides)) for sides in given]
-            for place, given, similar in layout.starts(system)
+            written_equation(where): ["similar"] * similar + list(map(written_equation, conditions))
+            for where, conditions, similar in layout.places(system)
         },
-        "abbreviations": {s.name: written(layout.abbreviation(s, system)) for s in system.abbreviations},
-        "outputs": {name: written(layout.output(name, system)) for name in system.outputs},
-        "profiles": {name: written(layout.tree(profile, system)) for name, profile in system.profiles.items()},
+        "abbreviations": _written(layout.abbreviations(system)),
+        "outputs": _written(layout.outputs(system)),
+        "profiles": _written(layout.profiles(system)),
         "notes": remarks(system),
     }
+
+
+def _written(trees: Mapping[str, Node]) -> dict[str, str]:
+    return {name: written(tree) for name, tree in trees.items()}
 
 
 def as_text(system: System, more: Mapping[str, list[str]] | None = None) -> str:

@@ -1,6 +1,6 @@
 """A derived system as LaTeX, with long equations broken."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
 
 from lnsgen.derivation.printing import layout
@@ -8,7 +8,7 @@ from lnsgen.derivation.printing.abridging import for_reading
 from lnsgen.derivation.standard_form.reading import region_bounds
 from lnsgen.derivation.system import System
 from lnsgen.spec.syntax.tree import Name, Node
-from lnsgen.spec.syntax.typesetting import latex, pieces, width
+from lnsgen.spec.syntax.typesetting import latex, latex_place, pieces, width
 
 LINE = 68  # letters that fit beside an equation's number on an A4 page
 
@@ -17,12 +17,8 @@ def as_latex(system: System, numbered: bool = True) -> str:
     system = for_reading(system)
     blocks = [system_block(system, numbered), conditions_block(system, numbered)]
     if system.abbreviations:
-        blocks.append(definitions_block(abbreviations(system), numbered))
+        blocks.append(definitions_block(layout.abbreviations(system), numbered))
     return "\n".join(blocks)
-
-
-def abbreviations(system: System) -> list[layout.Sides]:
-    return [(Name(symbol.name), layout.abbreviation(symbol, system)) for symbol in system.abbreviations]
 
 
 def system_block(system: System, numbered: bool = True) -> str:
@@ -44,33 +40,20 @@ def equations_block(
 
 
 def conditions_block(system: System, numbered: bool = True) -> str:
-    return boundaries_block(
-        [
-            (
-                (Name(system.eta.name), layout.tree(position, system)),
-                [layout.condition_sides(c, system) for c in system.conditions if c.side == side],
-            )
-            for side, position in enumerate(system.domain)
-        ]
-        + [
-            (place, given + [(Name("start"), Name("similar"))] * similar)
-            for place, given, similar in layout.starts(system)
-        ],
-        numbered,
-    )
+    return places_block(layout.places(system), numbered)
 
 
-def boundaries_block(boundaries: Iterable[tuple[layout.Sides, list[layout.Sides]]], numbered: bool = True) -> str:
+def places_block(places: Iterable[layout.Place], numbered: bool = True) -> str:
     rows = []
-    for (variable, position), conditions in boundaries:
-        relation = r"\to" if latex(position).endswith(r"\infty") else "="
-        if conditions:
-            rows.append([rf"{latex(variable)} {relation} {latex(position)}: \quad", *_listed(conditions)])
+    for where, conditions, similar in places:
+        if shown := conditions + [(Name("start"), Name("similar"))] * similar:
+            rows.append([rf"{latex_place(*where)}: \quad", *_listed(shown)])
     return _aligned(rows, numbered)
 
 
-def definitions_block(definitions: list[layout.Sides], numbered: bool = True) -> str:
-    return _aligned([_listed(definitions)], numbered) if definitions else ""
+def definitions_block(definitions: Mapping[str, Node], numbered: bool = True) -> str:
+    sides: list[layout.Sides] = [(Name(name), node) for name, node in definitions.items()]
+    return _aligned([_listed(sides)], numbered) if sides else ""
 
 
 def _listed(equations: list[layout.Sides]) -> list[str]:

@@ -45,7 +45,7 @@ def derived_form(problem: Problem, from_infinity: bool) -> Tables | None:
         | ({xi: f"1/{along}"} if from_infinity else {}),
         "equations": {name: f"{text(residual)} = 0" for name, residual in system.residuals.items()},
         "conditions": {
-            f"{eta} = {text(end)}": [f"{text(each.residual)} = 0" for each in system.conditions if each.side == side]
+            f"{eta} = {text(end)}": [f"{text(each.residual)} = 0" for each in system.conditions_at(side)]
             for side, end in enumerate(system.domain)
         },
         # The default outputs have primes in their names.

@@ -140,9 +140,8 @@ def by_size(relations: Relations, relation: Relation) -> list[list[Term]]:
 class _Search:
     def __init__(self, relations: Relations, ignored: set[Term]) -> None:
         self.relations, self.ignored = relations, ignored
-        axes = relations.origins.axes
-        self.lengths = [axis for axis in axes if axis.has_length]
-        self.distances = [axis.distance for axis in axes if not axis.has_length]
+        self.lengths = [axis for axis in relations.origins.axes if axis.has_length]
+        self.distances = relations.origins.distances
         self.unknowns = [THICKNESS, *relations.scales.values(), *(axis.distance for axis in self.lengths)]
         self.weights = LATER_AXIS ** np.arange(len(self.distances))
         self._rows: dict[Term, np.ndarray] = {}

@@ -29,6 +29,11 @@ class Origins:
     axes: tuple[Axis, ...]  # the one along which the layer starts first
     stand_ins: dict[Symbol, Expr] = field(default_factory=dict)  # what each new symbol stands for
 
+    @property
+    def distances(self) -> list[Symbol]:
+        """Those of the axes that have no length. Sizes are powers of these."""
+        return [axis.distance for axis in self.axes if not axis.has_length]
+
 
 def measure_from_origins(flow: Flow, streams: list[Stream], time: str | None) -> Origins:
     moving = {name for stream in streams for name in (stream.u, stream.v)}
@@ -65,7 +70,7 @@ def _without_trivial_starts(flow: Flow) -> Flow:
 
     def is_far_value(residual: Expr) -> bool:
         far = {jet: flow.edge.value_of(jet.field) or S.Zero for jet in jets_in(residual)}
-        return not any(jet.by for jet in far) and is_zero(residual.xreplace(far), {})
+        return not any(jet.by for jet in far) and is_zero(residual.xreplace(far))
 
     needed = [
         start
@@ -124,7 +129,7 @@ def _with_outer_flow(flow: Flow, streams: list[Stream]) -> Flow:
             continue
         far = laws[0].xreplace(dict.fromkeys(jets_in(laws[0]) - {u}, S.Zero))
         known = (meaning for meaning in flow.named.values() if meaning != 0 and not jets_in(meaning))
-        if outer := next((meaning for meaning in known if is_zero(far.xreplace({u: meaning}), {})), None):
+        if outer := next((meaning for meaning in known if is_zero(far.xreplace({u: meaning}))), None):
             conditions = flow.edge.conditions | {"the outer flow": u - outer}
             flow = replace(flow, edge=replace(flow.edge, conditions=conditions))
     return flow

@@ -29,7 +29,7 @@ class Ratio:
 class Ratios:
     def __init__(self, relations: Relations, balance: Balance) -> None:
         self.relations, self.balance = relations, balance
-        self.distances = [axis.distance for axis in relations.origins.axes if not axis.has_length]
+        self.distances = relations.origins.distances
         found = [self._ratio(relation, term) for relation in relations.all for term in relation.terms]
         cancelled = {
             term

@@ -37,7 +37,6 @@ class Relations:
         self.partners = {stream.v: stream.u for stream in streams}  # v is measured by u, through continuity
         self.scales = {name: Dummy(name, positive=True) for name in self.flow.fields if name not in self.partners}
         self.outer: dict[Symbol, tuple[Expr, Monomial]] = {}  # outer flows that are no power; their first terms
-        self.numbers: set[Expr] = set()
         self._expansion = expansion = Expansion(origins)
         found = [*self._equations(), *self._conditions()]
         gap = self.flow.edge.position - self.flow.wall.position
@@ -142,8 +141,8 @@ class Relations:
 
     def _conditions(self) -> list[Relation]:
         found = []
-        kinds: list[Kind] = ["edge", "wall", *(["start"] * len(self.flow.starts))]  # type: ignore[list-item]
-        for kind, place in zip(kinds, self.flow.places, strict=True):
+        for place in self.flow.places:
+            kind: Kind = "edge" if place is self.flow.edge else "wall" if place is self.flow.wall else "start"
             for text, field in _owners(place, self.flow).items():
                 residual = place.conditions[text]
                 residual = self._with_whole_outer_flow(residual, field) if kind == "edge" else residual
@@ -158,7 +157,7 @@ class Relations:
         value = self.flow.edge.value_of(field)
         if value is None or self.flow.bounded or jets_in(residual) != {FieldJet(field)}:
             return residual
-        distances = {axis.distance for axis in self.origins.axes if not axis.has_length}
+        distances = set(self.origins.distances)
         varying = symbols_in(value) & {*self.flow.variables, *distances}
         if not varying or varying - distances:
             return residual

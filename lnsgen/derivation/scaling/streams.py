@@ -41,13 +41,13 @@ def _as_stream(name: str, residual: Expr, flow: Flow) -> Stream | None:
     if u == v or not jets <= slopes.keys() or any(map(jets_in, slopes.values())):
         return None
     lead = slopes[rates[0]]
-    if not is_zero(lead - slopes[rates[1]], {}) or not is_zero(residual.xreplace(dict.fromkeys(jets, S.Zero)), {}):
+    if not is_zero(lead - slopes[rates[1]]) or not is_zero(residual.xreplace(dict.fromkeys(jets, S.Zero))):
         return None
     x = next(variable for variable in flow.along if variable.name == rates[0].by[0])
     growths = {x: slopes[u] / lead, y: slopes[v] / lead}  # the weight's logarithmic derivatives
 
     def fits(weight: Expr) -> bool:
-        return all(is_zero(differentiate(weight, (s.name,)) - rate * weight, {}) for s, rate in growths.items())
+        return all(is_zero(differentiate(weight, (s.name,)) - rate * weight) for s, rate in growths.items())
 
     # The weight multiplies the equation, or divides one of its terms.
     divisors = [1 / part for rate in growths.values() for term in Add.make_args(rate) for part in Mul.make_args(term)]

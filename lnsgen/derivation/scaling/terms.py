@@ -44,7 +44,7 @@ class Expansion:
 
     def __init__(self, origins: Origins) -> None:
         self._origins, self._flow = origins, origins.flow
-        self._distances = [axis.distance for axis in origins.axes if not axis.has_length]
+        self._distances = origins.distances
         self._varying = {THICKNESS, *self._flow.variables, *self._distances}
         self._hidden: dict[Expr, Symbol] = {}
         self._sizes: dict[Expr, Monomial] = {}

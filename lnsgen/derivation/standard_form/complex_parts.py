@@ -69,7 +69,7 @@ def split_complex(system: System) -> System:
             f" complex unknowns {_listed(jet.name for jet in system.unknowns if jet.field in system.complex)}."
             f" There must be as many of each. {_REMEDY}"
         )
-    guess = given({Jet(name, axes=unknowns[0].axes): profile for name, profile in system.guess.items()})
+    guess = given({system.jet(name): profile for name, profile in system.guess.items()})
     return replace(
         system,
         complex=(),

@@ -44,7 +44,7 @@ def fold_regions(system: System) -> System:
             return None
         return replace(start, profiles={jet: e for fold in folds for jet, e in fold.given(start.profiles).items()})
 
-    guess = {Jet(name, axes=system.unknowns[0].axes): profile for name, profile in system.guess.items()}
+    guess = {system.jet(name): profile for name, profile in system.guess.items()}
     return replace(
         system,
         domain=folding.domain,
@@ -76,8 +76,8 @@ class _Folding:
         # An infinite region has its finite end at the folded wall, and the others alternate from there.
         anchor = len(ends) - 2 if ends[-1].is_infinite else int(bool(ends[0].is_infinite))
         self.domain = ends[anchor], S.Infinity if ends[0].is_infinite or ends[-1].is_infinite else ends[1]
-        read = [*(c.residual for c in system.conditions), *(p.profile for p in system.probes.values())]
-        read_jets = {jet for part in (*read, *system.profiles.values()) for jet in jets_in(part)}
+        read = [*(c.residual for c in system.conditions), *system.all_profiles]
+        read_jets = {jet for part in read for jet in jets_in(part)}
         self.folds: list[Fold] = []
         for index, region in enumerate(regions_of(system)):
             near, far = ends[index], ends[index + 1]

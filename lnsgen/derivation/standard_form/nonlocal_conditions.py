@@ -26,7 +26,7 @@ def mark_functionals(system: System) -> System:
         probes[symbol] = (
             replace(probes[symbol], profile=canonical(total(divided(terms, factor)))) if factor else probes[symbol]
         )
-        marks[symbol] = factor * Jet(symbol.name, axes=system.unknowns[0].axes)
+        marks[symbol] = factor * system.jet(symbol.name)
     if not marks:
         return system
     conditions = tuple(replace(c, residual=canonical(c.residual.xreplace(marks))) for c in system.conditions)
@@ -77,7 +77,7 @@ def add_running_integrals(system: System) -> System:
     calls = sorted(set().union(*(c.residual.atoms(LayerIntegral) for c in system.conditions)), key=default_sort_key)
     wall, edge = system.domain
     for number, call in enumerate(calls, 1):
-        running = Jet(f"_integral{number}", axes=system.unknowns[0].axes)
+        running = system.jet(f"_integral{number}")
         equation = running.shifted(1) - Signum(edge - wall) * call.args[0]
         # An integrand that is 0/0 on an axis makes this an equation that is singular there, which solvers know.
         if equation.xreplace({system.eta: wall}).has(S.NaN, S.ComplexInfinity):
@@ -107,7 +107,7 @@ def separate_conditions(system: System) -> System:
         for symbol, (profile, end) in values.items():
             value = profile if system.domain[end].is_infinite else profile.xreplace({system.eta: system.domain[end]})
             if end != side and value not in links:
-                links[value] = Jet(f"_link{next(numbers)}", axes=system.unknowns[0].axes)
+                links[value] = system.jet(f"_link{next(numbers)}")
             changes[symbol] = value if end == side else links[value]
         return replace(condition, side=side, residual=canonical(residual.xreplace(changes)))
 
@@ -143,7 +143,7 @@ def add_slack(system: System, stated: System) -> System:
     loose = [c for c in system.conditions if c.source in sources and (c.side or not unbounded)]
     if not 0 < surplus <= min(len(loose), sum(c.source in integrals for c in system.conditions)):
         return system
-    slack = [Jet(f"_slack{k + 1}", axes=system.unknowns[0].axes) for k in range(surplus)]
+    slack = [system.jet(f"_slack{k + 1}") for k in range(surplus)]
     # The weights are Hilbert's matrix. No minor of it vanishes, so they serve whichever conditions are dependent.
     shifts = {c: Add(*(Rational(1, row + k + 1) * s for k, s in enumerate(slack))) for row, c in enumerate(loose)}
     conditions = tuple(replace(c, residual=c.residual - shifts.get(c, 0)) for c in system.conditions)

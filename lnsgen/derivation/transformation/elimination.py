@@ -25,6 +25,10 @@ class Elimination:
     # Positive symbols whose solutions do not show it. They are put in last, when their roots have cancelled.
     late: dict[Symbol, Expr] = field(default_factory=dict)
 
+    @property
+    def solutions(self) -> dict[Symbol, Expr]:
+        return self.early | self.late
+
     def add(self, symbol: Symbol, solution: Expr) -> None:
         is_late = symbol.is_positive and not (solution.is_positive and not solution.has(sympy.Add))
         for table in (self.late,) if is_late else (self.early, self.late):
@@ -47,6 +51,13 @@ def substitute(expression: Expr, values: dict[Symbol, Expr]) -> Expr:
         return known[part]
 
     return visit(expression)
+
+
+def substitute_fully(expression: Expr, solutions: dict[Symbol, Expr]) -> Expr:
+    """For solutions that may use one another."""
+    while not symbols_in(expression).isdisjoint(solutions):
+        expression = substitute(expression, solutions)
+    return expression
 
 
 def eliminate(scales: Substitution) -> Elimination:
@@ -94,10 +105,7 @@ def station(scales: Substitution, coordinate: Symbol) -> Expr:
     """The variable that a coordinate measures, from that coordinate and the constants."""
     variable, result = scales.variable_of[coordinate], Elimination()
     _solve_for_one(coordinate, scales.unfolded(coordinate, groups=False), [variable], coordinate, result)
-    solutions, position = result.early | result.late, variable
-    while not symbols_in(position).isdisjoint(solutions):
-        position = substitute(position, solutions)
-    return position
+    return substitute_fully(variable, result.solutions)
 
 
 def _targets(scales: Substitution, kept: set[str]) -> list[Symbol]:

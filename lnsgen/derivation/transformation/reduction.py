@@ -14,7 +14,7 @@ from sympy import Add, Expr, Function, Pow, S, Symbol
 from lnsgen.derivation.algebra.functions import break_tests
 from lnsgen.derivation.algebra.jets import Jet, jets_in, symbols_in
 from lnsgen.derivation.algebra.sampling import Sample, close, draw, is_zero
-from lnsgen.derivation.transformation.elimination import Elimination, eliminate, station, substitute
+from lnsgen.derivation.transformation.elimination import Elimination, eliminate, station, substitute, substitute_fully
 from lnsgen.derivation.transformation.substitution import Substitution
 
 
@@ -35,7 +35,7 @@ class Reduction:
     def __init__(self, scales: Substitution) -> None:
         self.scales = scales
         self.solved = eliminate(scales)
-        self.definitions = self.solved.early | self.solved.late | scales.abbreviations
+        self.definitions = self.solved.solutions | scales.abbreviations
         statement = scales.statement
         self._kept = {*statement.valued, *statement.free, *(symbol.name for symbol in scales.coordinates)}
         self._scaled = Elimination()
@@ -55,10 +55,7 @@ class Reduction:
 
     def spelt_out(self, expression: Expr) -> Expr:
         """The expression in those symbols alone, apart from abbreviations."""
-        solutions = self.solved.early | self.solved.late
-        while not symbols_in(expression).isdisjoint(solutions):
-            expression = substitute(expression, solutions)
-        return expression
+        return substitute_fully(expression, self.solved.solutions)
 
     def is_zero(self, expression: Expr) -> bool:
         return is_zero(expression, self.definitions)
@@ -132,8 +129,7 @@ class Reduction:
 
     def late(self, expression: Expr) -> Expr:
         """With the other solutions put in, which may use one another."""
-        while not symbols_in(expression).isdisjoint(self._scaled.late):
-            expression = substitute(expression, self._scaled.late)
+        expression = substitute_fully(expression, self._scaled.late)
         if self._stations is None:
             return expression
         scales = self.scales

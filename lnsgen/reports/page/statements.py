@@ -10,9 +10,8 @@ from lnsgen.reports.labels import latex_number
 from lnsgen.reports.naming import NAMING, latex_unit
 from lnsgen.reports.page.markup import CELL_STYLE, formula
 from lnsgen.spec.problem import Problem
-from lnsgen.spec.statement import Boundary, Start
 from lnsgen.spec.syntax.tree import Name, Node
-from lnsgen.spec.syntax.typesetting import latex, latex_name, latex_text, pieces
+from lnsgen.spec.syntax.typesetting import latex, latex_place, latex_text, pieces
 
 if TYPE_CHECKING:
     from lnsgen.derivation.system import System
@@ -34,20 +33,17 @@ class Block:
 def problem_blocks(problem: Problem, values: Mapping[str, float]) -> list[Block]:
     """The problem as its spec states it."""
     statement = problem.statement
-    places: list[Boundary | Start] = [*statement.boundaries, *statement.starts]
-    conditions = [
-        Row([_equation(c.left, c.right) for c in b.conditions], place=_place(b.variable, b.position)) for b in places
-    ]
-    equations = {name: (equation.left, equation.right) for name, equation in statement.equations.items()}
+    places = [((Name(p.variable), p.position), [c.sides for c in p.conditions]) for p in statement.places]
+    equations = {name: equation.sides for name, equation in statement.equations.items()}
     blocks = [
         _equations(equations, statement.region_bounds),
-        Block("Conditions", [row for row in conditions if row.formulas]),
-        _definitions("Definitions", statement.define.items()),
-        _definitions("Coordinates", statement.coordinates.items()),
-        _definitions("Substitution", statement.substitution.items()),
-        _definitions("Groups", statement.groups.items()),
-        _definitions("Outputs", statement.outputs.items()),
-        _definitions("Profiles", statement.profiles.items()),
+        _conditions(places),
+        _definitions("Definitions", statement.define),
+        _definitions("Coordinates", statement.coordinates),
+        _definitions("Substitution", statement.substitution),
+        _definitions("Groups", statement.groups),
+        _definitions("Outputs", statement.outputs),
+        _definitions("Profiles", statement.profiles),
         Block("Values", [Row(settings(values))] if values else []),
     ]
     return [block for block in blocks if block.rows]
@@ -60,26 +56,15 @@ def system_blocks(system: "System", results: bool) -> list[Block]:
     from lnsgen.derivation.standard_form.reading import region_bounds
 
     system = for_reading(system)
-    conditions = [
-        Row(
-            [_equation(*layout.condition_sides(c, system)) for c in system.conditions if c.side == side],
-            place=_place(system.eta.name, layout.tree(position, system)),
-        )
-        for side, position in enumerate(system.domain)
-    ]
-    conditions += [
-        Row([_equation(*sides) for sides in given], place=_place(axis.name, position))
-        for (axis, position), given, _ in layout.starts(system)
-    ]
     blocks = [
         _equations(layout.equations(system), region_bounds(system).get),
-        Block("Conditions", [row for row in conditions if row.formulas]),
+        _conditions((place.where, place.conditions) for place in layout.places(system)),
     ]
     if results:
         blocks += [
-            _definitions("Abbreviations", ((s.name, layout.abbreviation(s, system)) for s in system.abbreviations)),
-            _definitions("Outputs", ((name, layout.output(name, system)) for name in system.outputs)),
-            _definitions("Profiles", ((name, layout.tree(e, system)) for name, e in system.profiles.items())),
+            _definitions("Abbreviations", layout.abbreviations(system)),
+            _definitions("Outputs", layout.outputs(system)),
+            _definitions("Profiles", layout.profiles(system)),
         ]
     return [block for block in blocks if block.rows]
 
@@ -131,15 +116,16 @@ def _equations(sides: Mapping[str, tuple[Node, Node]], bounds: Callable[[str], I
     return Block("Equations", rows)
 
 
+def _conditions(places: Iterable[tuple[tuple[Node, Node], list[tuple[Node, Node]]]]) -> Block:
+    rows = [Row([_equation(*sides) for sides in held], place=latex_place(*where)) for where, held in places if held]
+    return Block("Conditions", rows)
+
+
 def _equation(left: Node, right: Node) -> list[str]:
     first, *others = pieces(right)
     return [*pieces(left), "= " + first, *others]
 
 
-def _place(variable: str, position: Node) -> str:
-    return " ".join([latex_name(variable), r"\to" if latex(position).endswith(r"\infty") else "=", latex(position)])
-
-
-def _definitions(heading: str, entries: Iterable[tuple[str, Node]]) -> Block:
-    formulas = [_equation(Name(name), node) for name, node in entries]
+def _definitions(heading: str, entries: Mapping[str, Node]) -> Block:
+    formulas = [_equation(Name(name), node) for name, node in entries.items()]
     return Block(heading, [Row(formulas)] if formulas else [])

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from lnsgen.numerics.text.decimals import MARK, MARK_NOTE
-from lnsgen.numerics.text.summary import aligned, supported
+from lnsgen.numerics.text.summary import supported
 from lnsgen.reports.labels import latex_number
 from lnsgen.reports.naming import NAMING, Naming, latex_unit
 from lnsgen.spec.syntax import typesetting

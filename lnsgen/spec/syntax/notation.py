@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import Decimal, localcontext
 from fractions import Fraction
 from numbers import Integral
@@ -125,6 +125,10 @@ def written(node: Node) -> str:
             return condition_text(node, written, lambda sign: sign.name)
     assert isinstance(node, Call)
     return f"{node.function}({', '.join(map(written, node.arguments))})"
+
+
+def written_equation(sides: Iterable[Node]) -> str:
+    return " = ".join(map(written, sides))
 
 
 def condition_text(condition: Call, side: Callable[[Node], str], spell: Callable[[Function], str]) -> str:

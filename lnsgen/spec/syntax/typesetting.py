@@ -133,6 +133,11 @@ def latex_name(name: str) -> str:
     return _word(head) + primes + ("_{" + " ".join(map(_word, parts)) + "}" if parts else "")
 
 
+def latex_place(variable: Node, position: Node) -> str:
+    """Where conditions hold: η = 0, or η → ∞."""
+    return " ".join([latex(variable), r"\to" if latex(position).endswith(r"\infty") else "=", latex(position)])
+
+
 def latex_text(text: str) -> str:
     """Users' text, in which nothing is a command. Letters that pdflatex lacks become question marks."""
 

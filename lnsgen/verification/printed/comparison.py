@@ -115,7 +115,7 @@ class Comparison:
         state = self.state(sample.boundary(side, 0))
         if not state.value(item.residual):
             return "holds identically"
-        premises = [condition.residual for condition in system.conditions if condition.side == side]
+        premises = [condition.residual for condition in system.conditions_at(side)]
         holds = follows(state, item.residual, premises, side)
         return None if holds else f"does not follow from the derived conditions at {self._place(item.position)}"
 
