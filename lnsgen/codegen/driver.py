@@ -6,6 +6,7 @@ from typing import Any
 
 from lnsgen.codegen.files import signed
 from lnsgen.codegen.standalone import Subject
+from lnsgen.codegen.targets.scipy_march_source import scipy_march_source
 from lnsgen.derivation.driver import derive, transform
 from lnsgen.derivation.passes.truncation import can_truncate
 from lnsgen.derivation.values import merged_values
@@ -42,24 +43,18 @@ def sources(
         if target in DOCUMENTS:
             systems = {subject.derived.level: subject.derived for subject in subjects.values()}
             texts[DOCUMENTS[target]] = source(problem, list(systems.values()))
-        else:
-            for subject in subjects.values():
-                if subject.level != "full" and subject.derived.unsteady:
-                    raise SpecError(
-                        f"The target {target} holds a steady problem. Give the time {subject.derived.time} no value."
-                    )
-                if subject.level != "full":
-                    texts[f"level{subject.level}_{target}{SUFFIXES[target]}"] = source(subject)
-                elif target == "scipy":
-                    from lnsgen.codegen.targets.scipy_march_source import scipy_march_source
-
-                    texts["full_scipy.py"] = scipy_march_source(Case(problem, "full", closure, values or {}))
-                elif target in FULL_TARGETS:
-                    texts[f"full_{target}{SUFFIXES[target]}"] = source(subject)
-    return {
-        name: text if isinstance(text, bytes) else signed(text, "#" if name.endswith(".py") else "%")
-        for name, text in texts.items()
-    }
+            continue
+        for subject in subjects.values():
+            if subject.level != "full":
+                if subject.derived.unsteady:
+                    time = subject.derived.time
+                    raise SpecError(f"The target {target} holds a steady problem. Give the time {time} no value.")
+                texts[f"level{subject.level}_{target}{SUFFIXES[target]}"] = source(subject)
+            elif target == "scipy":
+                texts["full_scipy.py"] = scipy_march_source(Case(problem, "full", closure, values or {}))
+            else:
+                texts[f"full_{target}{SUFFIXES[target]}"] = source(subject)
+    return {name: text if isinstance(text, bytes) else signed(name, text) for name, text in texts.items()}
 
 
 def subject_of(problem: Problem, level: int | str, closure: str, values: Mapping[str, float] | None) -> Subject:

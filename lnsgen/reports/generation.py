@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from lnsgen.codegen.driver import as_list, sources, subject_of
+from lnsgen.codegen.driver import SUFFIXES, as_list, sources, subject_of
 from lnsgen.codegen.files import State, check_unedited, signed, state_of, write_all
 from lnsgen.errors import SpecError
 from lnsgen.numerics.case import Case
@@ -62,7 +62,7 @@ def _plain_sources(
     from lnsgen.codegen.targets.plain_source import plain_matlab, plain_scipy
     from lnsgen.studies.supplement import find_start
 
-    writers = {"scipy": (plain_scipy, ".py", "#"), "matlab": (plain_matlab, ".m", "%")}
+    writers = {"scipy": plain_scipy, "matlab": plain_matlab}
     targets, texts = as_list(targets, ("scipy",)), {}
     for target in targets:
         check_choice("With --plain, a target", target, tuple(writers))
@@ -72,6 +72,7 @@ def _plain_sources(
             raise SpecError("A plain script holds a truncation, not the full PDE. Use --level 1, 2, 3 and so on.")
         subject = subject_of(problem, case.level if level is None or level == "full" else int(level), closure, values)
         start = find_start(case, subject)
-        for write, suffix, comment in map(writers.__getitem__, targets):
-            texts[f"level{subject.level}_plain{suffix}"] = signed(write(subject, start), comment)
+        for target in targets:
+            name = f"level{subject.level}_plain{SUFFIXES[target]}"
+            texts[name] = signed(name, writers[target](subject, start))
     return texts

@@ -2,9 +2,9 @@
 
 import keyword
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
-from sympy import Expr, Float, Rational, S, Symbol
+from sympy import E, Expr, Float, Rational, S, Symbol, oo, pi
 
 from lnsgen.codegen.printing.printer import PythonPrinter
 from lnsgen.codegen.printing.sums import is_fraction
@@ -17,6 +17,7 @@ class NumPyDialect(PythonPrinter):
     module = "np"
     target = "numpy"
     table_call = 'tabulated("{0}", {1}, {2})'
+    constants: ClassVar = {pi: "math.pi", E: "math.e", oo: "math.inf", -oo: "-math.inf"}
     keywords = frozenset(keyword.kwlist)
     # What the templates use in the functions that hold the unknowns; and letters that linters take for digits.
     reserved = frozenset(
@@ -41,18 +42,6 @@ class NumPyDialect(PythonPrinter):
     def _print_Float(self, number: Expr) -> str:
         return repr(float(number))
 
-    def _print_Pi(self, _: Expr) -> str:
-        return "math.pi"
-
-    def _print_Exp1(self, _: Expr) -> str:
-        return "math.e"
-
-    def _print_Infinity(self, _: Expr) -> str:
-        return "math.inf"
-
-    def _print_NegativeInfinity(self, _: Expr) -> str:
-        return "-" + self._print_Infinity(_)
-
     def _print_Piecewise(self, choice: Any) -> str:
         (near, test), (far, _) = choice.args
         return f"({self._print(near)} if {self._print(test.lhs)} < {self._print(test.rhs)} else {self._print(far)})"
@@ -68,9 +57,8 @@ class TorchDialect(NumPyDialect):
     module = target = "torch"
 
     def spelt(self, name: str, *arguments: Expr) -> str:
-        if not any(
-            symbols_in(each) or each.has(RUNNING) for each in arguments
-        ):  # PyTorch's functions take tensors only
+        # PyTorch's functions take tensors only.
+        if not any(symbols_in(each) or each.has(RUNNING) for each in arguments):
             return self.call(name if name == "abs" else f"math.{name}", *arguments)
         if len(arguments) == 2:
             return REGISTRY[name].spelling(self.target).format(self.beside(*arguments), self.beside(*arguments[::-1]))
@@ -85,6 +73,7 @@ class MatlabDialect(NumPyDialect):
     target = "matlab"
     closure = "@(s) {}"
     table_call = "tabulated('{0}', {1}, {2})"
+    constants: ClassVar = {pi: "pi", E: "exp(1)", oo: "Inf", -oo: "-Inf"}
     keywords = frozenset(
         "break case catch classdef continue do else elseif end endfor endfunction endif endswitch endwhile for"  # noqa: SIM905
         " function global if otherwise parfor persistent return spmd switch try until while".split()
@@ -96,15 +85,6 @@ class MatlabDialect(NumPyDialect):
         " atan2 choose double max min primitive station tabulated".split()
     )
     probe = "probe_{}(eta, "
-
-    def _print_Pi(self, _: Expr) -> str:
-        return "pi"
-
-    def _print_Exp1(self, _: Expr) -> str:
-        return "exp(1)"
-
-    def _print_Infinity(self, _: Expr) -> str:
-        return "Inf"
 
     def _print_Piecewise(self, choice: Any) -> str:
         (near, test), (far, _) = choice.args

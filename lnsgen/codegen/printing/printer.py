@@ -1,9 +1,9 @@
 """Expressions as Python source for an array library."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
-from sympy import Abs, Expr, Pow, S, Symbol
+from sympy import Abs, E, Expr, Pow, S, Symbol, oo, pi
 from sympy.printing.str import StrPrinter
 
 from lnsgen.derivation.algebra.functions import notation_name
@@ -23,6 +23,7 @@ class PythonPrinter(StrPrinter):
     closure = "(lambda s: {})"
     abs_power = "abs_power"
     real_power = "real_power"
+    constants: ClassVar = {pi: "3.141592653589793", E: "2.718281828459045", oo: 'float("inf")', -oo: 'float("-inf")'}
 
     def __init__(self, library: str, names: Mapping[Symbol, str]) -> None:
         super().__init__({"order": "none"})
@@ -55,7 +56,7 @@ class PythonPrinter(StrPrinter):
         return "0"
 
     def _print_arg(self, call: Expr) -> str:
-        return f"({self._print(S.Pi)}*{self.spelt('step', -call.args[0])})"
+        return f"({self._print(pi)}*{self.spelt('step', -call.args[0])})"
 
     def _print_Primitive(self, call: Expr) -> str:
         integrand, end = call.args
@@ -107,17 +108,10 @@ class PythonPrinter(StrPrinter):
         (near, test), (far, _) = choice.args
         return f"{self.library}.where({self._print(test.lhs)} < {self._print(test.rhs)}, {self(near)}, {self(far)})"
 
-    def _print_Pi(self, _: Expr) -> str:
-        return "3.141592653589793"
+    def _print_constant(self, constant: Expr) -> str:
+        return self.constants[constant]
 
-    def _print_Exp1(self, _: Expr) -> str:
-        return "2.718281828459045"
-
-    def _print_Infinity(self, _: Expr) -> str:
-        return 'float("inf")'
-
-    def _print_NegativeInfinity(self, _: Expr) -> str:
-        return 'float("-inf")'
+    _print_Pi = _print_Exp1 = _print_Infinity = _print_NegativeInfinity = _print_constant
 
 
 def needs_positive_base(expression: Expr) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from sympy import Expr, Rational, S
+from sympy import Expr, Rational, sign
 
 
 @dataclass(frozen=True)
@@ -41,16 +41,12 @@ def _bracketed(products: Sequence[Product]) -> Iterable[Product]:
 def _factored(group: list[Product]) -> Product:
     first = group[0]
     shared = tuple(constant for constant in first.constants if all(constant in each.constants for each in group))
-    number = first.number if all(abs(each.number) == abs(first.number) for each in group) else S(_sign(first.number))
+    number = first.number if all(abs(each.number) == abs(first.number) for each in group) else sign(first.number)
     inner = [
         Product(each.number / number, tuple(c for c in each.constants if c not in shared), each.functions)
         for each in group
     ]
     return Product(number, shared, (f"({sum_text(inner)})",))
-
-
-def _sign(number: Expr) -> int:
-    return -1 if number < 0 else 1
 
 
 def _unsigned(product: Product) -> str:
