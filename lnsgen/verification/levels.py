@@ -169,7 +169,7 @@ def _results_fault(pde: System, system: System, level: int, sample: Sample) -> s
         def test_function(field: str, order: int, along: int, time: int) -> Decimal:
             return point.jet(field, order, along, time) if along < level else ZERO
 
-        return State(pde, Point(point.assumptions, point.number, test_function))
+        return State(pde, point.changed(test_function))
 
     for trial in range(TRIALS):
         for name, output in pde.outputs.items():

@@ -51,7 +51,7 @@ def _meets(system: System, stated: Equation, point: Point, jet: Jet, solution: E
     """A miss is tried again with more digits: in the tail of a step or a slot, nearly all of them cancel."""
     for digits in (DIGITS, 4 * DIGITS):
         with localcontext(prec=digits):
-            afresh = State(system, Point(point.assumptions, point.number, point.jet))
+            afresh = State(system, point.changed())
             if not _residual(stated, point, jet, afresh.xi_derivatives(solution, XI_DERIVATIVES)):
                 return True
     return False
@@ -65,4 +65,4 @@ def _residual(stated: Equation, point: Point, jet: Jet, derivatives: list[Decima
             return point.jet(field, order, along, time)
         return derivatives[along] if along < len(derivatives) else ZERO
 
-    return Point(point.assumptions, point.number, test_function).value(stated)
+    return point.changed(test_function).value(stated)

@@ -60,33 +60,33 @@ def check_pde(checker: Checker, system: System) -> Iterator[Check]:
         yield checker.check(
             boundary.text, f"is {place}", partial(_end_fault, system, side), partial(claims.same_end, system, side)
         )
-        stated = {equation.text: equation for equation in boundary.conditions}
-        for condition in (*system.conditions, *system.dropped):
-            if condition.side == side and condition.arbitrary:
-                name, fault = f"{condition.source} at {boundary.text}", partial(_arbitrary_fault, system, condition)
-                yield checker.check(name, "is added, and fixes a constant that the problem leaves open", fault)
-            elif condition.side == side and is_nonlocal(condition):
-                fault = partial(nonlocal_fault, system, stated[condition.source], condition)
-                yield checker.check(f"{condition.source} at {boundary.text}", SAME, fault)
-            elif condition.side == side and condition.source in stated:
-                dropped = not any(condition is kept for kept in system.conditions)
-                detail = "is met by its particular solution" if condition.integrated else SAME
-                yield checker.check(
-                    f"{condition.source} at {boundary.text}",
-                    "follows from the others, and is dropped" if dropped else detail,
-                    partial(_condition_fault, system, stated[condition.source], condition, dropped),
-                    partial(
-                        claims.implied_condition if dropped else claims.same_condition,
-                        system,
-                        stated[condition.source],
-                        condition,
-                    ),
-                )
+        yield from _check_conditions(checker, system, side)
     for stated_start in statement.starts:
         if start := system.start if stated_start.axis == statement.xi else system.initial:
             fault = partial(start_fault, system, stated_start, start)
             yield checker.check(f"start at {start.text}", "lies there, and its profiles meet the conditions", fault)
     yield from check_results(checker, system)
+
+
+def _check_conditions(checker: Checker, system: System, side: int) -> Iterator[Check]:
+    boundary = checker.statement.boundaries[side]
+    stated = {equation.text: equation for equation in boundary.conditions}
+    for condition in (each for each in (*system.conditions, *system.dropped) if each.side == side):
+        name = f"{condition.source} at {boundary.text}"
+        if condition.arbitrary:
+            detail = "is added, and fixes a constant that the problem leaves open"
+            yield checker.check(name, detail, partial(_arbitrary_fault, system, condition))
+        elif is_nonlocal(condition):
+            yield checker.check(name, SAME, partial(nonlocal_fault, system, stated[condition.source], condition))
+        elif equation := stated.get(condition.source):
+            dropped = not any(condition is kept for kept in system.conditions)
+            detail = "is met by its particular solution" if condition.integrated else SAME
+            yield checker.check(
+                name,
+                "follows from the others, and is dropped" if dropped else detail,
+                partial(_condition_fault, system, equation, condition, dropped),
+                partial(claims.implied_condition if dropped else claims.same_condition, system, equation, condition),
+            )
 
 
 def _stated_parts(statement: Statement) -> list[str]:

@@ -1,5 +1,6 @@
 """What verification returns."""
 
+from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -56,7 +57,6 @@ class Verification:
 
 def count_check(name: str, detail: str, expected: list[str], found: list[str]) -> Check:
     """That the same things are there, each as often."""
-    missing = [item for item in dict.fromkeys(expected) if found.count(item) < expected.count(item)]
-    extra = [item for item in dict.fromkeys(found) if found.count(item) > expected.count(item)]
+    missing, extra = Counter(expected) - Counter(found), Counter(found) - Counter(expected)
     faults = [f"{label} {', '.join(items)}" for label, items in (("lacks", missing), ("has extra", extra)) if items]
     return Check(name, not faults, "; ".join(faults) or detail, "symbolic")

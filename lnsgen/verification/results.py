@@ -99,8 +99,7 @@ def nonlocal_fault(system: System, stated: Equation, condition: Condition, sampl
         point = sample.boundary(condition.side, trial)
         values = {each: output_value(reading, each, sample, trial, partial(Claimed, system)) for each in calls.values()}
         derived.append(Claimed(system, point, values).value(condition.residual.xreplace(calls)))
-        functional = partial(_stated_functional, sample, trial)
-        expected.append(Point(point.assumptions, point.number, point.jet, functional).value(stated))
+        expected.append(point.changed(functional=partial(_stated_functional, sample, trial)).value(stated))
     return None if is_multiple(derived, expected) else DIFFERS
 
 
@@ -124,8 +123,7 @@ def _functional(kind: str, values: list[Decimal], sample: Sample) -> Decimal:
 
 def _wall(sample: Sample, trial: int) -> Point:
     """The point on the wall, at which integral, mean, at and peak have values too."""
-    wall = sample.wall(trial)
-    return Point(wall.assumptions, wall.number, wall.jet, partial(_stated_functional, sample, trial))
+    return sample.wall(trial).changed(functional=partial(_stated_functional, sample, trial))
 
 
 def _stated_functional(sample: Sample, trial: int, call: Call) -> Decimal:

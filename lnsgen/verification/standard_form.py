@@ -44,16 +44,19 @@ def check_standard_form(pde: System, values: Mapping[str, float]) -> Iterator[Ch
     standard, stated = to_standard_form(stated), clear_denominators(stated)
     numbers = {symbol: _beside(values.get(symbol.name, math.inf)) for symbol in (*pde.parameters, pde.time) if symbol}
     trials = [_Trial(stated, standard, numbers, seed) for seed in range(TRIALS)]
-    for kind in ("equations", "conditions"):
-        theirs, ours = (
-            _vectors([getattr(trial, f"{side}_{kind}")() for trial in trials]) for side in ("stated", "standard")
-        )
-        unmatched = [name for name, vector in theirs.items() if not any(_parallel(vector, v) for v in ours.values())]
-        unmatched += [name for name, vector in ours.items() if not any(_parallel(vector, v) for v in theirs.values())]
-        detail = f"{unmatched[0]} has no counterpart" if unmatched else "the stated ones, on one interval and real"
-        yield Check(f"standard form, {kind}", not unmatched, detail)
+    yield _matched("equations", [t.stated_equations() for t in trials], [t.standard_equations() for t in trials])
+    yield _matched("conditions", [t.conditions(stated) for t in trials], [t.conditions(standard) for t in trials])
     wrong = trials[0].differing_outputs()
     yield Check("standard form, outputs", not wrong, f"{wrong[0]} differs" if wrong else "equal to the stated ones")
+
+
+def _matched(kind: str, stated: list[dict[str, Expr]], standard: list[dict[str, Expr]]) -> Check:
+    """That each residual of either form is a multiple of one of the other's, in all trials."""
+    theirs, ours = _vectors(stated), _vectors(standard)
+    unmatched = [name for name, vector in theirs.items() if not any(_parallel(vector, v) for v in ours.values())]
+    unmatched += [name for name, vector in ours.items() if not any(_parallel(vector, v) for v in theirs.values())]
+    detail = f"{unmatched[0]} has no counterpart" if unmatched else "the stated ones, on one interval and real"
+    return Check(f"standard form, {kind}", not unmatched, detail)
 
 
 def _beside(value: float) -> Expr:
@@ -102,12 +105,6 @@ class _Trial:
         residuals = {name: each for name, each in self.standard.residuals.items() if not name.startswith("_integral")}
         return {name: self._residual(residual, self.nodes[0], self.standard) for name, residual in residuals.items()}
 
-    def stated_conditions(self) -> dict[str, Expr]:
-        return self._conditions(self.stated)
-
-    def standard_conditions(self) -> dict[str, Expr]:
-        return self._conditions(self.standard)
-
     def differing_outputs(self) -> list[str]:
         """One that divides by an unknown or by η is left out: its limit may stand for it, which needs a solution."""
         wrong = []
@@ -144,7 +141,7 @@ class _Trial:
         real, imaginary = (part if not part.is_finite or abs(part) > AGREEMENT * size else S.Zero for part in parts)
         return real + I * imaginary
 
-    def _conditions(self, system: System) -> dict[str, Expr]:
+    def conditions(self, system: System) -> dict[str, Expr]:
         conditions = (c for c in (*system.conditions, *system.dropped) if not c.source.startswith(REGULARITY))
         return {
             f"{c.source} ({k + 1})": self._residual(c.residual, self._place(system.domain[c.side], system), system)

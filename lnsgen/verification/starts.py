@@ -6,7 +6,6 @@ from lnsgen.derivation.algebra.jets import Jet
 from lnsgen.derivation.system import Start, System
 from lnsgen.spec import statement
 from lnsgen.spec.syntax.tree import names_in
-from lnsgen.verification.evaluation.point import Point
 from lnsgen.verification.evaluation.sample import Sample
 from lnsgen.verification.evaluation.series import Undefined
 from lnsgen.verification.evaluation.state import State
@@ -32,6 +31,6 @@ def start_fault(system: System, stated: statement.Start, start: Start, sample: S
         profile = start.profiles.get(Jet(field, order, along, time, system.unknowns[0].axes))
         return point.jet(field, order, along, time) if profile is None else state.value(profile)
 
-    started = Point(point.assumptions, point.number, test_function)
+    started = point.changed(test_function)
     unmet = (each.text for each in stated.conditions if abs(started.value(each)) > CLOSE * abs(point.value(each)))
     return next((f"its profiles do not meet {text}" for text in unmet), None)

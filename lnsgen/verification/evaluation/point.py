@@ -30,6 +30,7 @@ OFF_AXIS = ONE.scaleb(-3 * DIGITS // 2)
 # A test function is the polynomial in the coordinates that has given derivatives at the point:
 # (field, η-derivatives, ξ-derivatives, time derivatives) -> value.
 TestFunction = Callable[[str, int, int, int], Decimal]
+Functional = Callable[[syntax.Call], Decimal]  # the value of integral, mean, at or peak
 Direction = list[Series]  # a first-order differential operator, by its coefficient for each variable
 
 
@@ -39,15 +40,19 @@ class Point:
         assumptions: Assumptions,
         number: Callable[[str], Decimal],
         jet: TestFunction,
-        functional: Callable[[syntax.Call], Decimal] | None = None,
+        functional: Functional | None = None,
     ) -> None:
         self.assumptions, self.statement = assumptions, assumptions.statement
         self.number = number  # of a variable or a constant
         self.jet = jet
-        self.functional = functional  # of integral, at and peak
+        self.functional = functional
         self._names: dict[tuple[str, int], Series] = {}
         self._directions: dict[int, dict[str, Direction]] = {}
         self._monomials: dict[tuple[tuple[int, ...], int], Series] = {}
+
+    def changed(self, jet: TestFunction | None = None, functional: Functional | None = None) -> "Point":
+        """The same place, evaluated afresh: with another test function, or with values for the functionals."""
+        return Point(self.assumptions, self.number, jet or self.jet, functional)
 
     def value(self, what: Node | Equation | str) -> Decimal:
         """Of an expression, a name, or an equation's residual. On an axis, where 1/r has none, the value beside it."""
