@@ -10,7 +10,7 @@ from lnsgen.reports import branch_views
 from lnsgen.reports.family import Family, Unsuited, chosen
 from lnsgen.reports.figures import profile_figures
 from lnsgen.reports.figures.panels import Curve, Curves
-from lnsgen.reports.labels import Label, equation, level_name, symbol
+from lnsgen.reports.labels import Label, equation, level_name, numbered, symbol, tell_apart, varied_names
 from lnsgen.reports.tables.table import Cell, Symbol, Table, setting
 from lnsgen.solvers.bifurcation.curve import Branch
 
@@ -48,15 +48,9 @@ def _labels(members: Sequence[Branch]) -> tuple[Label, ...]:
     """All that sets each branch apart."""
     aspects = [[member.problem.name for member in members], [level_name(member.level) for member in members]]
     telling = [aspect for aspect in aspects if len(set(aspect)) > 1]
-    shared = [name for name in members[0].values if all(name in member.values for member in members)]
-    varied = [name for name in shared if len({member.values[name] for member in members}) > 1]
-    labels = [
-        Label(tuple(aspect[k] for aspect in telling), tuple((name, member.values[name]) for name in varied))
-        for k, member in enumerate(members)
-    ]
-    if len(set(labels)) < len(labels):
-        labels = [replace(label, words=(f"branch {k}", *label.words)) for k, label in enumerate(labels, 1)]
-    return tuple(labels)
+    values = [member.values for member in members]
+    labels = tell_apart(telling, values, varied_names(values))
+    return tuple(labels if len(set(labels)) == len(labels) else numbered(labels, "branch"))
 
 
 def diagram(family: Branches, names: Sequence[str] | None) -> list[Curves]:

@@ -9,7 +9,7 @@ import numpy as np
 from lnsgen.errors import SpecError, nearest
 from lnsgen.numerics.solution import Solution
 from lnsgen.numerics.unfolding import COMPLEX_PARTS
-from lnsgen.reports.labels import Label, level_name
+from lnsgen.reports.labels import Label, level_name, numbered, tell_apart, varied_names
 from lnsgen.reports.stations import stations_of
 from lnsgen.spec.statement import Statement
 from lnsgen.spec.syntax.tree import Derivative, Name, names_in, walk
@@ -46,8 +46,7 @@ class Family:
     @cached_property
     def varied(self) -> list[str]:
         """The parameters whose values differ."""
-        shared = [name for name in self.solutions[0].values if all(name in s.values for s in self.solutions)]
-        varied = [name for name in shared if len({s.values[name] for s in self.solutions}) > 1]
+        varied = varied_names([s.values for s in self.solutions])
         # Of a constant and the groups that follow it only the constant counts, and of x and ξ only ξ.
         statement, constants = self.statement, self.solutions[0].problem.formulas.constants
         if statement.coordinates and {statement.xi, statement.time}.intersection(varied):
@@ -66,13 +65,8 @@ class Family:
             ["whole domain" if s.eta_max is None else f"cut at {s.eta_max:g}" for s in self.solutions],
         ]
         telling = [list(self.given)] if self.given else [aspect for aspect in aspects if len(set(aspect) - {""}) > 1]
-        labels = [
-            Label(tuple(filter(None, (words[k] for words in telling))), tuple((n, s.values[n]) for n in self.varied))
-            for k, s in enumerate(self.solutions)
-        ]
-        if len(set(self._with_methods(labels))) == len(labels):
-            return labels
-        return [Label((f"solution {k}", *label.words), label.settings) for k, label in enumerate(labels, 1)]
+        labels = tell_apart(telling, [s.values for s in self.solutions], self.varied)
+        return labels if len(set(self._with_methods(labels))) == len(labels) else numbered(labels, "solution")
 
     def _with_methods(self, labels: Sequence[object]) -> list[tuple[object, str]]:
         return [(label, solution.method) for label, solution in zip(labels, self.solutions, strict=True)]

@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from lnsgen.numerics.text.decimals import MARK
 from lnsgen.reports.naming import NAMING, latex_unit
@@ -28,6 +28,27 @@ class Label:
         words = [word.replace("$", r"\$").lstrip("_") for word in self.words]
         settings = [equation(name, f"{value:.4g}") for name, value in self.settings]
         return ", ".join([*words, *settings])
+
+
+def varied_names(values: Sequence[Mapping[str, float]]) -> list[str]:
+    """The parameters that all results have, with values that differ."""
+    shared = [name for name in values[0] if all(name in each for each in values)]
+    return [name for name in shared if len({each[name] for each in values}) > 1]
+
+
+def tell_apart(
+    aspects: Sequence[Sequence[str]], values: Sequence[Mapping[str, float]], varied: Sequence[str]
+) -> list[Label]:
+    """For each result, its word in each aspect, and its values of the varied parameters."""
+    return [
+        Label(tuple(words[k] for words in aspects if words[k]), tuple((name, own[name]) for name in varied))
+        for k, own in enumerate(values)
+    ]
+
+
+def numbered(labels: Sequence[Label], noun: str) -> list[Label]:
+    """For results that nothing else tells apart."""
+    return [replace(label, words=(f"{noun} {k}", *label.words)) for k, label in enumerate(labels, 1)]
 
 
 def symbol(name: str) -> str:

@@ -86,7 +86,7 @@ def _draw_curves(place: Axes, panel: Curves) -> None:
     if panel.y_range:
         place.set_ylim(*panel.y_range)
     low, high = place.get_ylim()
-    if place.get_yscale() == "linear" and high - low < 1e-8 * max(abs(low), abs(high), 1e-3):  # do not magnify rounding
+    if place.get_yscale() == "linear" and _is_flat(low, high):
         half = abs(low) / 10 if abs(low) > 1e-9 else 1
         place.set_ylim(low - half, low + half)
 
@@ -94,7 +94,7 @@ def _draw_curves(place: Axes, panel: Curves) -> None:
 def _draw_contours(place: Axes, panel: Contours) -> None:
     z = np.ma.masked_invalid(panel.z)
     low, high = (z.min(), z.max()) if z.count() else (0.0, 1.0)
-    flat = high - low < 1e-8 * max(abs(low), abs(high), 1e-3)
+    flat = _is_flat(low, high)
     slack = -max(abs(low) / 10, 0.1) if flat else 1e-6 * (high - low)  # rounding about a level draws no contour
     z = z if flat else np.ma.clip(z, low + slack, high - slack)
     levels = MaxNLocator(10, steps=[1, 2, 2.5, 5, 10]).tick_values(low + slack, high - slack)
@@ -113,6 +113,11 @@ def _draw_contours(place: Axes, panel: Contours) -> None:
     bar = place.figure.colorbar(filled, ax=place, pad=0.03, aspect=18, shrink=0.7 if panel.body else 1)
     bar.ax.set_title(panel.label, fontsize=10, pad=5)
     bar.ax.tick_params(length=0)
+
+
+def _is_flat(low: float, high: float) -> bool:
+    """Whether a range is only rounding, which a figure must not magnify."""
+    return high - low < 1e-8 * max(abs(low), abs(high), 1e-3)
 
 
 def _entries(axes: Sequence[Axes]) -> dict[str, Line2D]:
