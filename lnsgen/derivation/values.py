@@ -155,23 +155,20 @@ def _made_of(name: str, statement: Statement) -> set[str]:
     return names_behind(names_in(node), statement.define) if node else set()
 
 
-def check_complete(parameters: Sequence[str], values: Mapping[str, float], problem: Problem | None = None) -> None:
-    if missing := [name for name in parameters if name not in values]:
-        if problem and problem.statement.dimensional:
-            known = {*values, *problem.values}
-            lacking = [sorted(problem.formulas.constants.get(name, {name}) - known) for name in missing]
-            names = list(dict.fromkeys(name for each in lacking for name in each)) or missing
-            groups = [name for name in missing if name not in names]
-            needing = _results_with(problem, names[0]) if not groups else []
-            raise SpecError(
-                f"{', '.join(names)}: no value. Give one in [values], or with --set {names[0]}=NUMBER."
-                + (f" The output {needing[0]} needs it." if needing else "")
-                + (f" Or set {' and '.join(groups)} directly." if groups else "")
-            )
-        raise SpecError(
-            f"{', '.join(missing)}: no value. Give one in [values], or with --set {missing[0]}=NUMBER."
-            " If it is a group that should have cancelled, check the scales."
-        )
+def check_complete(parameters: Sequence[str], values: Mapping[str, float], problem: Problem) -> None:
+    if not (missing := [name for name in parameters if name not in values]):
+        return
+    names, advice = missing, " If it is a group that should have cancelled, check the scales."
+    if problem.statement.dimensional:
+        known = {*values, *problem.values}
+        lacking = [sorted(problem.formulas.constants.get(name, {name}) - known) for name in missing]
+        names = list(dict.fromkeys(name for each in lacking for name in each)) or missing
+        if groups := [name for name in missing if name not in names]:
+            advice = f" Or set {' and '.join(groups)} directly."
+        else:
+            needing = _results_with(problem, names[0])
+            advice = f" The output {needing[0]} needs it." if needing else ""
+    raise SpecError(f"{', '.join(names)}: no value. Give one in [values], or with --set {names[0]}=NUMBER.{advice}")
 
 
 def at_ordinary_station(values: Mapping[str, float], xi: str) -> dict[str, float]:

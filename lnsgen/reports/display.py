@@ -76,14 +76,14 @@ def plot(
     return figure
 
 
-def figures(result: Any, footnote: bool = True) -> Iterator[tuple[str, "Figure"]]:
+def figures(result: Any) -> Iterator[tuple[str, "Figure"]]:
     """Each kind of figure that suits the result. One with too many panels goes on as KIND-2, KIND-3, ..."""
     subject = subject_of(result)
     for kind in subject.figures:
         if kind == "along" and isinstance(result, Solution):  # it would repeat `outputs`
             continue
         for part, panels in enumerate(list_panels(subject, kind), 1):
-            yield f"{kind}-{part}" if part > 1 else kind, _drawn(panels, subject, None, footnote)
+            yield f"{kind}-{part}" if part > 1 else kind, _drawn(panels, subject, axes=None, footnote=True)
 
 
 def list_panels(subject: Subject, kind: str) -> list[Sequence[Panel]]:

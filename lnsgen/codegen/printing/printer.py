@@ -125,7 +125,7 @@ def needs_positive_base(expression: Expr) -> bool:
     return varies(expression.base) and not isinstance(expression.base, Abs)
 
 
-def positive_bases(solved_for: Iterable[Expr], read: Iterable[Expr] = ()) -> list[tuple[str, Expr, Expr]]:
+def positive_bases(solved_for: Iterable[Expr], read: Iterable[Expr]) -> list[tuple[str, Expr, Expr]]:
     """What must not be negative in a solution, each as a power: its name, base and exponent.
 
     A table of an unknown goes on past its ends, for the iteration's sake, so its margins count as bases of roots.

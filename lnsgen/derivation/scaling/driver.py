@@ -31,8 +31,7 @@ class Scaling:
     names: Names
     groups: Groups
     xi: Monomial | None
-    lender: Ratio | None  # the ratio whose constants make ξ dimensionless
-    length: Symbol  # which does so if none can
+    length: Symbol  # it makes ξ dimensionless if no ratio can lend its constants
     needs_xi: bool
 
 
@@ -99,7 +98,7 @@ def _scale(tables: Tables, origins: Origins, streams: list[Stream]) -> Scaling:
     needs_xi = bool(starts) or any(groups.power_left(ratio) != 0 for ratio in ratios.all)
     # A group of the spec's that stands in no term is for an output, which may vary although the flow is similar.
     needs_xi |= bool(given) and not all(map(groups.stands_in_a_term, own))
-    return Scaling(ratios, names, groups, xi, lender, length, needs_xi)
+    return Scaling(ratios, names, groups, xi, length, needs_xi)
 
 
 def _balance_without(relations: Relations, frozen: list[set[Term]]) -> tuple[Balance, set[Term]]:

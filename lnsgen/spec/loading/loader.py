@@ -65,9 +65,9 @@ def locate(spec: object, folder: Path = Path()) -> Path:
     raise SpecError(f"{brief(text)} is neither a .toml or .py file nor a bundled example.{hint}")
 
 
-def parent_tables(extends: object, folder: Path = Path()) -> Tables:
+def parent_tables(extends: object) -> Tables:
     """The merged tables of the parent that `extends` names."""
-    return _merged(_parent(extends, folder), ())[0]
+    return _merged(_parent(extends, Path()), ())[0]
 
 
 def _parent(extends: object, folder: Path) -> Path:

@@ -23,7 +23,7 @@ _DECLARING = ("variables", "fields", "unknowns", "define", "substitution", "coor
 
 
 class Transcript:
-    def __init__(self, keys: Mapping[str, Any], inherited_data: Iterable[str] = ()) -> None:
+    def __init__(self, keys: Mapping[str, Any], inherited_data: Iterable[str]) -> None:
         given = keys["data"] if isinstance(keys.get("data"), Mapping) else ()
         self._data = {*inherited_data, *(self._name(name, "data") for name in given)}
         self._printers: list[Printer] = []

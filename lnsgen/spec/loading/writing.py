@@ -6,7 +6,7 @@ import re
 from lnsgen.spec.loading.tables import Tables
 
 
-def as_toml(tables: Tables, comment: str = "") -> str:
+def as_toml(tables: Tables, comment: str) -> str:
     """The comment, then the keys that are no tables, then the tables."""
     heading = [f"# {line}".rstrip() for line in comment.splitlines()]
     plain = [_entry(key, item) for key, item in tables.items() if not isinstance(item, dict)]

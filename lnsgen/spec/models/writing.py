@@ -12,7 +12,7 @@ from lnsgen.spec.models.expansion import merge_keys
 from lnsgen.spec.models.selection import named_models, select_models
 
 
-def spec_text(use: str, remarks: Sequence[str] = ()) -> str:
+def spec_text(use: str, remarks: Sequence[str]) -> str:
     """`use` has the names with commas between them. The remarks join the opening comment."""
     tables, named = merge_keys({}, {"use": use}, Path()), named_models(use, Path())
     whole = compose(select_models(named))

@@ -63,18 +63,18 @@ class Scope:
         equations = [part for item in listed(conditions, where) for part in split_chain(read_text(item, where))]
         return Boundary(variable, node, tuple(self.equation(item, where, functionals=True) for item in equations), text)
 
-    def extended(self, define: object = None, constants: Iterable[str] = (), where: str = "define") -> "Scope":
+    def extended(self, define: object = None, constants: Iterable[str] = ()) -> "Scope":
         """The scope with further abbreviations and plain names. They hide the problem's names of the same spelling."""
         trees = {}
-        for key, text in read_table({} if define is None else define, where).items():
-            name = read_name(key, where)
+        for key, text in read_table({} if define is None else define, "define").items():
+            name = read_name(key, "define")
             if name in self.axes or name in self.reach(Name(name)):
-                raise SpecError(f"{where}: {name} is a variable, a coordinate or an unknown, and cannot be defined.")
-            trees[name] = parse(read_text(text, f"{where}.{name}"), f"{where}.{name}", data=self.data)[0]
+                raise SpecError(f"define: {name} is a variable, a coordinate or an unknown, and cannot be defined.")
+            trees[name] = parse(read_text(text, f"define.{name}"), f"define.{name}", data=self.data)[0]
         scope = replace(self, declared=self.declared.union(trees, constants), defined=self.defined.union(trees))
-        scope, order = scope.measured(trees, {name: f"{where}.{name}" for name in trees})
+        scope, order = scope.measured(trees, {name: f"define.{name}" for name in trees})
         return replace(
-            scope, define=self.define | {name: scope.resolve(trees[name], f"{where}.{name}") for name in order}
+            scope, define=self.define | {name: scope.resolve(trees[name], f"define.{name}") for name in order}
         )
 
     def measured(self, trees: Mapping[str, Node], wheres: Mapping[str, str]) -> tuple["Scope", list[str]]:

@@ -88,8 +88,7 @@ def _terms(form: Form, point: Point) -> list[mpmath.mpf]:
     spend(len(form.terms))
     values = {atom: _value(atom, point) for atom in form.atoms}
     terms = [
-        mpmath.fprod(values[atom] ** _exponent(exponent, point) for atom, exponent in monomial)
-        * _exponent(weight, point)
+        mpmath.fprod(values[atom] ** _rational(exponent) for atom, exponent in monomial) * _rational(weight)
         for monomial, weight in form.terms.items()
     ]
     if not all(isinstance(value, mpmath.mpf) and mpmath.isfinite(value) for value in terms):
@@ -97,9 +96,9 @@ def _terms(form: Form, point: Point) -> list[mpmath.mpf]:
     return terms
 
 
-def _exponent(exponent: object, point: Point) -> mpmath.mpf:
-    if isinstance(exponent, Fraction):
-        return mpmath.mpf(exponent.numerator) / exponent.denominator
+def _rational(number: object) -> mpmath.mpf:
+    if isinstance(number, Fraction):
+        return mpmath.mpf(number.numerator) / number.denominator
     raise NoProof  # with a symbolic exponent, one term may hide all the others' digits
 
 
