@@ -178,7 +178,7 @@ class _Trial:
     def _jet(self, jet: Jet, eta: Expr) -> Expr:
         if (jet, eta) not in self._jets:
             function = self._function(jet.field, eta)
-            function = function.diff(*zip(self.axes, (jet.order, jet.along, jet.time), strict=True))
+            function = function.diff(*zip(self.axes, (jet.order, jet.along, jet.time), strict=True), simplify=False)
             point = {axis: self.numbers.get(axis, NODES[0]) for axis in self.axes} | {self.eta: eta}
             self._jets[jet, eta] = function.xreplace(point).evalf(DIGITS)
         return self._jets[jet, eta]
@@ -188,7 +188,7 @@ class _Trial:
         if name in self.fields:
             return Add(*(part * unit for part, unit in zip(self.fields[name], (1, I), strict=False)))
         if copy := re.fullmatch(r"_r(\d+)(?:d(\d+))?_(.*)", name):
-            derivative = self._function(copy[3], eta).diff((self.eta, int(copy[2] or 0)))
+            derivative = self._function(copy[3], eta).diff((self.eta, int(copy[2] or 0)), simplify=False)
             return derivative.xreplace({self.eta: self.maps[int(copy[1]) - 1]})
         if name[:-3] in self.stated.complex:
             return self.fields[name[:-3]][name.endswith("_im")]

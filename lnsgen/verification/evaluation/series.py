@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from decimal import Decimal, getcontext
+from functools import lru_cache
 from itertools import pairwise
 from math import factorial, inf
 from typing import TypeVar
@@ -13,6 +14,7 @@ import mpmath
 from lnsgen.spec.data.table import Table
 
 DIGITS = 80
+REMEMBERED = 4096  # values of functions; all points of one sample have the same constants
 ZERO, ONE = Decimal(0), Decimal(1)
 BY_ZERO = "division by zero"
 # The change of variables holds for any number in place of sqrt(-1), and any linear maps in place of the complex parts.
@@ -170,9 +172,9 @@ def apply(function: str, argument: Series, *others: Series) -> Series:
         return sign * argument if function == "abs" else sign
     if value.adjusted() > 2 * DIGITS:
         raise Undefined(f"the argument of {function} is too large")
-    coefficients = _taylor(function, value, argument._orders)
+    coefficients = list(_taylor(function, value, argument._orders, getcontext().prec))
     if any(number and _is_rounding(number, ONE) for number in coefficients):  # sin(pi) and log(3*(1/3)) are 0
-        pairs = pairwise(_taylor(function, value, argument._orders + 1))
+        pairs = pairwise(_taylor(function, value, argument._orders + 1, getcontext().prec))
         coefficients = [ZERO if _is_rounding(number, slope * (value or ONE)) else number for number, slope in pairs]
     return argument._into(coefficients)
 
@@ -192,12 +194,13 @@ def chosen_case(arguments: Sequence[T], evaluate: Callable[[T], Series]) -> Seri
     return evaluate(next((value for value, condition in cases if evaluate(condition).value), arguments[-1]))
 
 
-def _taylor(function: str, value: Decimal, count: int) -> list[Decimal]:
-    with mpmath.workdps(getcontext().prec):
+@lru_cache(maxsize=REMEMBERED)
+def _taylor(function: str, value: Decimal, count: int, digits: int) -> tuple[Decimal, ...]:
+    with mpmath.workdps(digits):
         coefficients = mpmath.taylor(getattr(mpmath, function), mpmath.mpf(str(value)), count - 1, chop=False)
         if not all(isinstance(number, mpmath.mpf) and mpmath.isfinite(number) for number in coefficients):
             raise Undefined(f"{function} is not real at {value:.3g}")
-        return [_decimal(number) for number in coefficients]
+        return tuple(map(_decimal, coefficients))
 
 
 def _decimal(number: mpmath.mpf) -> Decimal:
@@ -214,7 +217,12 @@ def _power(base: Decimal, exponent: Decimal) -> Decimal:
         return base**whole
     if base < 0:
         raise Undefined("a negative number stands under a fractional power")
-    with mpmath.workdps(getcontext().prec):  # several times quicker than Decimal's own
+    return _fractional_power(base, exponent, getcontext().prec)
+
+
+@lru_cache(maxsize=REMEMBERED)
+def _fractional_power(base: Decimal, exponent: Decimal, digits: int) -> Decimal:
+    with mpmath.workdps(digits):  # several times quicker than Decimal's own
         return _decimal(mpmath.mpf(str(base)) ** mpmath.mpf(str(exponent)))
 
 
