@@ -14,7 +14,8 @@ from lnsgen.spec.limits import ZERO
 from lnsgen.spec.problem import Problem
 from lnsgen.spec.statement import Statement
 from lnsgen.spec.syntax.notation import plain_name, read_number, written
-from lnsgen.spec.syntax.tree import Name, Node, names_in
+from lnsgen.spec.syntax.tree import Node, names_behind, names_in
+from lnsgen.spec.wording import listed
 
 _GOLDEN = 0.618  # a number that no spec is likely to single out
 
@@ -92,12 +93,8 @@ def _results_with(problem: Problem, constant: str) -> list[str]:
     """The outputs and profiles whose formulas hold the constant, through the substitution."""
     statement = problem.statement
     trees = statement.define | statement.coordinates | statement.substitution
-
-    def reach(node: Node) -> set[str]:
-        return names_in(node).union(*(reach(trees[name]) for name in names_in(node) if name in trees))
-
-    results, across = statement.outputs | statement.profiles, reach(Name(statement.eta))
-    named = [name for name, node in results.items() if constant in reach(node)]
+    results, across = statement.outputs | statement.profiles, names_behind([statement.eta], trees)
+    named = [name for name, node in results.items() if constant in names_behind(names_in(node), trees)]
     return named or (list(results) if constant in across else [])
 
 
@@ -155,27 +152,23 @@ def check_parameter(problem: Problem, parameters: Sequence[str], name: object, g
 def _made_of(name: str, statement: Statement) -> set[str]:
     """The names in a definition, through abbreviations."""
     node = (statement.define | statement.groups | statement.coordinates).get(name)
-    direct = names_in(node) if node else set()
-    return direct.union(*(_made_of(part, statement) for part in direct if part in statement.define))
+    return names_behind(names_in(node), statement.define) if node else set()
 
 
-def check_complete(parameters: Sequence[str], values: Mapping[str, float], problem: Problem | None = None) -> None:
-    if missing := [name for name in parameters if name not in values]:
-        if problem and problem.statement.dimensional:
-            known = {*values, *problem.values}
-            lacking = [sorted(problem.formulas.constants.get(name, {name}) - known) for name in missing]
-            names = list(dict.fromkeys(name for each in lacking for name in each)) or missing
-            groups = [name for name in missing if name not in names]
-            needing = _results_with(problem, names[0]) if not groups else []
-            raise SpecError(
-                f"{', '.join(names)}: no value. Give one in [values], or with --set {names[0]}=NUMBER."
-                + (f" The output {needing[0]} needs it." if needing else "")
-                + (f" Or set {' and '.join(groups)} directly." if groups else "")
-            )
-        raise SpecError(
-            f"{', '.join(missing)}: no value. Give one in [values], or with --set {missing[0]}=NUMBER."
-            " If it is a group that should have cancelled, check the scales."
-        )
+def check_complete(parameters: Sequence[str], values: Mapping[str, float], problem: Problem) -> None:
+    if not (missing := [name for name in parameters if name not in values]):
+        return
+    names, advice = missing, " If it is a group that should have cancelled, check the scales."
+    if problem.statement.dimensional:
+        known = {*values, *problem.values}
+        lacking = [sorted(problem.formulas.constants.get(name, {name}) - known) for name in missing]
+        names = list(dict.fromkeys(name for each in lacking for name in each)) or missing
+        if groups := [name for name in missing if name not in names]:
+            advice = f" Or set {' and '.join(groups)} directly."
+        else:
+            needing = _results_with(problem, names[0])
+            advice = f" The output {needing[0]} needs it." if needing else ""
+    raise SpecError(f"{', '.join(names)}: no value. Give one in [values], or with --set {names[0]}=NUMBER.{advice}")
 
 
 def at_ordinary_station(values: Mapping[str, float], xi: str) -> dict[str, float]:
@@ -200,7 +193,3 @@ def check_far_field(equation: str, remainder: float, text: str) -> None:
             f"The conditions at infinity do not solve the equation {equation}: there it leaves {text} = 0, which is"
             " false. A force that acts in the layer must vanish outside it, as M*(1 - f') does where f' = 1."
         )
-
-
-def listed(values: Mapping[str, float]) -> str:
-    return ", ".join(f"{name} = {value:g}" for name, value in values.items())

@@ -1,18 +1,16 @@
 """The working that a referee asks for: each field and each term in the new variables, and the factor divided out."""
 
-from collections.abc import Iterator
-
 from sympy import Expr, Mul, S, Symbol, sign
 
 from lnsgen.derivation.algebra.jets import jets_in, symbols_in
 from lnsgen.derivation.algebra.terms import canonical, collect, tidied, total
 from lnsgen.derivation.driver import transform
 from lnsgen.derivation.printing import layout
-from lnsgen.derivation.transformation.elimination import substitute
+from lnsgen.derivation.transformation.elimination import substitute_fully
 from lnsgen.derivation.transformation.reduction import Reduction
 from lnsgen.derivation.transformation.substitution import Substitution
 from lnsgen.spec.problem import Problem
-from lnsgen.spec.syntax.tree import Name, Negative, Node, Number, Product, Reciprocal, Sum
+from lnsgen.spec.syntax.tree import ZERO, Name, Node, Product, Reciprocal, terms_in
 
 FACTOR_NAMES = ("F", "S", "Q", "Factor")  # the first that the spec does not use
 
@@ -39,8 +37,9 @@ def show_working(problem: Problem) -> dict[str, list[layout.Sides]]:
     for name, equation in statement.equations.items():
         terms = {
             term: _in_groups(scales(term), reduction)
-            for side in (equation.left, equation.right)
-            for term in _terms(side)
+            for side in equation.sides
+            for term in terms_in(side)
+            if term != ZERO
         }
         if name in system.identities:
             sections[f"Equation {name}, whose terms cancel"] = [(term, shown(each)) for term, each in terms.items()]
@@ -58,28 +57,11 @@ def _is_positive(product: Expr) -> bool:
     return all(factor.as_base_exp()[0].is_positive for factor in Mul.make_args(product))
 
 
-def _terms(node: Node) -> Iterator[Node]:
-    match node:
-        case Sum(terms):
-            for term in terms:
-                yield from _terms(term)
-        case Negative(operand):
-            yield from _terms(operand)
-        case Number(0):
-            pass
-        case _:
-            yield node
-
-
 def _in_groups(expression: Expr, reduction: Reduction, groups: bool = True) -> Expr:
     """With the variables replaced by the coordinates and, if `groups`, a constant of each group by that group."""
     variables = reduction.scales.variables
-    solved = {
-        s: known for s, known in (reduction.solved.early | reduction.solved.late).items() if groups or s in variables
-    }
-    while not symbols_in(expression).isdisjoint(solved):
-        expression = substitute(expression, solved)
-    return expression
+    solved = {s: known for s, known in reduction.solved.solutions.items() if groups or s in variables}
+    return substitute_fully(expression, solved)
 
 
 def _with_sums(expression: Expr, reduction: Reduction) -> Expr:

@@ -6,10 +6,11 @@ from typing import Any
 
 import click
 
-from lnsgen.cli import accuracy, options, ranges
+from lnsgen.cli import options, ranges
 from lnsgen.cli.console import echo, echo_json
 from lnsgen.cli.display import Display, displayed
 from lnsgen.errors import SolveError
+from lnsgen.spec.wording import listed
 
 PRINTED_POINTS = 200  # a larger sweep that is saved is not printed as text too
 PLOTTED_POINTS = 200  # --plot draws the profiles of a sweep up to this size
@@ -27,12 +28,10 @@ NAMED_FAILURES = 3
 )
 @click.option("--cases", metavar="FILE.csv", help="One point a row, with any `label` and columns like `Nu [source]`.")
 @click.option("--one-at-a-time", is_flag=True, help="Vary each parameter alone, about the other values.")
-@options.level
-@options.closure
-@options.values
+@options.case
 @click.option("--method", type=click.Choice(["spectral", "scipy"]), default="spectral", show_default=True)
-@accuracy.tol
-@accuracy.eta_max
+@options.tol
+@options.eta_max
 @click.option("--profiles", is_flag=True, help="Keep the profiles too.")
 @click.option("--eta", metavar="A:B:COUNT|V1,V2,...", help="Keep the profiles at these points.")
 @click.option("--jobs", type=int, default=1, show_default=True, help="Local processes.")
@@ -64,7 +63,6 @@ def sweep(
     Example:
       lnsgen sweep williamson_cylinder --level 2 --over Pr=0.7,1,7 --over xi=0:1:6 -o study.nc
     """
-    from lnsgen.derivation.values import listed
     from lnsgen.studies.sweep import dataset
     from lnsgen.studies.sweep import driver as sweeping
 
@@ -102,8 +100,6 @@ def sweep(
 
 
 def _notes(table: Any, truncation: list[dict[str, Any]]) -> list[str]:
-    from lnsgen.derivation.values import listed
-
     distances = [
         f"{'unknown' if end['truncation_error'] is None else format(end['truncation_error'], '.1e')}"
         f" at {listed(end['values'])}"

@@ -6,15 +6,15 @@ from typing import Any
 
 from sympy import S, Symbol
 
+from lnsgen.derivation.printing.notation import written
 from lnsgen.derivation.scaling.balance import Balance, find_balance
 from lnsgen.derivation.scaling.cache import Scaled
-from lnsgen.derivation.scaling.flow import constant, read_flow, words_in
+from lnsgen.derivation.scaling.flow import constant, read_flow
 from lnsgen.derivation.scaling.groups import Group, Groups, frozen_terms, lone_constants
 from lnsgen.derivation.scaling.monomials import Monomial, single
 from lnsgen.derivation.scaling.origins import Origins, from_virtual_origin, measure_from_origins
 from lnsgen.derivation.scaling.printing.explanation import explain, name_obstacles
 from lnsgen.derivation.scaling.printing.names import Names
-from lnsgen.derivation.scaling.printing.text import written
 from lnsgen.derivation.scaling.printing.writing import Writer
 from lnsgen.derivation.scaling.ratios import Ratio, Ratios, check_one_coordinate, choose_xi
 from lnsgen.derivation.scaling.relations import Relations
@@ -22,7 +22,7 @@ from lnsgen.derivation.scaling.streams import Stream, find_streams
 from lnsgen.derivation.scaling.terms import Term, defined_factors
 from lnsgen.derivation.scaling.usual import group_names, usual_groups
 from lnsgen.errors import SpecError
-from lnsgen.spec.loading.tables import KEYS, Tables, split_boundary
+from lnsgen.spec.loading.tables import KEYS, Tables, split_boundary, words_in
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,7 @@ class Scaling:
     names: Names
     groups: Groups
     xi: Monomial | None
-    lender: Ratio | None  # the ratio whose constants make ξ dimensionless
-    length: Symbol  # which does so if none can
+    length: Symbol  # it makes ξ dimensionless if no ratio can lend its constants
     needs_xi: bool
 
 
@@ -99,7 +98,7 @@ def _scale(tables: Tables, origins: Origins, streams: list[Stream]) -> Scaling:
     needs_xi = bool(starts) or any(groups.power_left(ratio) != 0 for ratio in ratios.all)
     # A group of the spec's that stands in no term is for an output, which may vary although the flow is similar.
     needs_xi |= bool(given) and not all(map(groups.stands_in_a_term, own))
-    return Scaling(ratios, names, groups, xi, lender, length, needs_xi)
+    return Scaling(ratios, names, groups, xi, length, needs_xi)
 
 
 def _balance_without(relations: Relations, frozen: list[set[Term]]) -> tuple[Balance, set[Term]]:

@@ -8,11 +8,12 @@ import sympy
 from sympy import Expr, Symbol
 
 from lnsgen.derivation.algebra.coefficients import powers
+from lnsgen.derivation.printing.notation import written
 from lnsgen.derivation.scaling.balance import SAME, Balance, by_size, cancelling, ratio_of
 from lnsgen.derivation.scaling.flow import jets_in
 from lnsgen.derivation.scaling.monomials import Monomial, lowest_terms, single
 from lnsgen.derivation.scaling.origins import shown
-from lnsgen.derivation.scaling.printing.text import quotient_text, written
+from lnsgen.derivation.scaling.printing.text import quotient_text
 from lnsgen.derivation.scaling.relations import Relation, Relations
 from lnsgen.derivation.scaling.terms import Term
 from lnsgen.errors import SpecError
@@ -28,7 +29,7 @@ class Ratio:
 class Ratios:
     def __init__(self, relations: Relations, balance: Balance) -> None:
         self.relations, self.balance = relations, balance
-        self.distances = [axis.distance for axis in relations.origins.axes if not axis.has_length]
+        self.distances = relations.origins.distances
         found = [self._ratio(relation, term) for relation in relations.all for term in relation.terms]
         cancelled = {
             term

@@ -25,6 +25,10 @@ class Elimination:
     # Positive symbols whose solutions do not show it. They are put in last, when their roots have cancelled.
     late: dict[Symbol, Expr] = field(default_factory=dict)
 
+    @property
+    def solutions(self) -> dict[Symbol, Expr]:
+        return self.early | self.late
+
     def add(self, symbol: Symbol, solution: Expr) -> None:
         is_late = symbol.is_positive and not (solution.is_positive and not solution.has(sympy.Add))
         for table in (self.late,) if is_late else (self.early, self.late):
@@ -47,6 +51,13 @@ def substitute(expression: Expr, values: dict[Symbol, Expr]) -> Expr:
         return known[part]
 
     return visit(expression)
+
+
+def substitute_fully(expression: Expr, solutions: dict[Symbol, Expr]) -> Expr:
+    """For solutions that may use one another."""
+    while not symbols_in(expression).isdisjoint(solutions):
+        expression = substitute(expression, solutions)
+    return expression
 
 
 def eliminate(scales: Substitution) -> Elimination:
@@ -94,10 +105,7 @@ def station(scales: Substitution, coordinate: Symbol) -> Expr:
     """The variable that a coordinate measures, from that coordinate and the constants."""
     variable, result = scales.variable_of[coordinate], Elimination()
     _solve_for_one(coordinate, scales.unfolded(coordinate, groups=False), [variable], coordinate, result)
-    solutions, position = result.early | result.late, variable
-    while not symbols_in(position).isdisjoint(solutions):
-        position = substitute(position, solutions)
-    return position
+    return substitute_fully(variable, result.solutions)
 
 
 def _targets(scales: Substitution, kept: set[str]) -> list[Symbol]:
@@ -120,8 +128,7 @@ def _is_factor(group: str, scales: Substitution) -> bool:
     if all(len(part.args) == len(symbols_in(part)) == 2 and part.is_polynomial() for part in formula.atoms(sympy.Add)):
         return False
     trees = [*statement.define.values(), *statement.outputs.values(), *statement.profiles.values()]
-    equations = [*statement.equations.values(), *(each for end in statement.boundaries for each in end.conditions)]
-    trees += [side for equation in equations for side in (equation.left, equation.right)]
+    trees += [*statement.equation_sides, *statement.condition_sides]
     in_scales = [scales.definitions[symbol] for symbol in scales.definitions if symbol.name != group]
     in_scales += [scales.name(name) for name in statement.substitution]
     is_a_scale = any(scales.name(group) in symbols_in(each.xreplace(scales.wholes)) for each in in_scales)

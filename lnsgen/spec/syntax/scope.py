@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 
 from lnsgen.errors import SpecError, nearest
@@ -18,10 +19,7 @@ from lnsgen.spec.syntax.tree import (
     Name,
     Negative,
     Node,
-    Power,
-    Product,
-    Reciprocal,
-    Sum,
+    map_children,
     names_in,
     walk,
 )
@@ -65,18 +63,18 @@ class Scope:
         equations = [part for item in listed(conditions, where) for part in split_chain(read_text(item, where))]
         return Boundary(variable, node, tuple(self.equation(item, where, functionals=True) for item in equations), text)
 
-    def extended(self, define: object = None, constants: Iterable[str] = (), where: str = "define") -> "Scope":
+    def extended(self, define: object = None, constants: Iterable[str] = ()) -> "Scope":
         """The scope with further abbreviations and plain names. They hide the problem's names of the same spelling."""
         trees = {}
-        for key, text in read_table({} if define is None else define, where).items():
-            name = read_name(key, where)
+        for key, text in read_table({} if define is None else define, "define").items():
+            name = read_name(key, "define")
             if name in self.axes or name in self.reach(Name(name)):
-                raise SpecError(f"{where}: {name} is a variable, a coordinate or an unknown, and cannot be defined.")
-            trees[name] = parse(read_text(text, f"{where}.{name}"), f"{where}.{name}", data=self.data)[0]
+                raise SpecError(f"define: {name} is a variable, a coordinate or an unknown, and cannot be defined.")
+            trees[name] = parse(read_text(text, f"define.{name}"), f"define.{name}", data=self.data)[0]
         scope = replace(self, declared=self.declared.union(trees, constants), defined=self.defined.union(trees))
-        scope, order = scope.measured(trees, {name: f"{where}.{name}" for name in trees})
+        scope, order = scope.measured(trees, {name: f"define.{name}" for name in trees})
         return replace(
-            scope, define=self.define | {name: scope.resolve(trees[name], f"{where}.{name}") for name in order}
+            scope, define=self.define | {name: scope.resolve(trees[name], f"define.{name}") for name in order}
         )
 
     def measured(self, trees: Mapping[str, Node], wheres: Mapping[str, str]) -> tuple["Scope", list[str]]:
@@ -124,9 +122,6 @@ class Scope:
         return node
 
     def _resolved(self, node: Node, where: str, check: bool) -> Node:
-        def each(*parts: Node) -> tuple[Node, ...]:
-            return tuple(self._resolved(part, where, check) for part in parts)
-
         match node:
             case Name(name):
                 stem, by = self.split(name)
@@ -136,22 +131,14 @@ class Scope:
                     self._check_subscript(name, stem, by, where)
                 return Derivative(Name(stem), by) if by else node
             case Derivative(operand, marks):
-                (operand,) = each(operand)
+                operand = self._resolved(operand, where, check)
                 by = tuple(axis for mark in marks for axis in self._axes_of(mark, where))
                 if check:
                     self._check_derivative(operand, marks, where)
                 if isinstance(operand, Derivative):
                     return Derivative(operand.operand, operand.by + by)
                 return Derivative(operand, by)
-            case Negative(operand) | Reciprocal(operand):
-                return type(node)(*each(operand))
-            case Sum(parts) | Product(parts):
-                return type(node)(each(*parts))
-            case Power(base, exponent):
-                return Power(*each(base, exponent))
-            case Call(function, arguments):
-                return Call(function, each(*arguments))
-        return node
+        return map_children(partial(self._resolved, where=where, check=check), node)
 
     def _spelt(self, subscript: str) -> tuple[str, ...] | None:
         """The axes that a subscript spells, longer names first: _xixi is ("xi", "xi")."""
