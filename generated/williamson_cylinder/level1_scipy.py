@@ -39,7 +39,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from scipy.integrate import solve_bvp
 from scipy.interpolate import make_interp_spline
-from scipy.linalg.lapack import dgbtrf
+from scipy.linalg.lapack import dgbtrf, dgbtrs
 
 # fmt: off
 VALUES = {"xi": 0.5, "We": 0.3, "M": 0.5, "Da": 2.0, "Lambda": 0.1, "N": 0.5, "Pr": 1.0, "Rd": 0.5, "Nb": 0.3,
@@ -193,10 +193,20 @@ Array = np.ndarray
 
 
 def determinant_sign(steps: Array, slopes: Array, by_wall: Array, by_edge: Array) -> int:
-    """Of the banded matrix that solve_bvp's scheme makes of y' = A y, with these conditions at the two ends.
+    """It turns at each fold of a nonlinear problem. Signs compare between meshes with an even number of steps."""
+    factors, below, above, pivots = _factorise(steps, slopes, by_wall, by_edge)
+    swaps = np.count_nonzero(pivots != np.arange(len(pivots)))
+    return int(np.prod(np.copysign(1, factors[below + above])) * (-1) ** swaps)
 
-    `slopes` is A, at the nodes and the midpoints in turn. Signs compare between meshes with an even number of steps.
-    """
+
+def response(steps: Array, slopes: Array, by_wall: Array, by_edge: Array, source: Array) -> Array:
+    """y, by node, with a source in each step added to the equations."""
+    factors, below, above, pivots = _factorise(steps, slopes, by_wall, by_edge)
+    right = np.pad((steps[:, None] * source).ravel(), (len(by_wall), len(by_edge)))
+    return dgbtrs(factors, below, above, right, pivots)[0].reshape(len(steps) + 1, -1)
+
+
+def _factorise(steps: Array, slopes: Array, by_wall: Array, by_edge: Array) -> tuple[Array, int, int, Array]:
     size, first, h = slopes.shape[1], len(by_wall), steps[:, None, None]
     left, middle, right = h * slopes[:-1:2], h * slopes[1::2], h * slopes[2::2]
     # One more block at each end holds the conditions; what falls outside the matrix is cut off below.
@@ -209,9 +219,7 @@ def determinant_sign(steps: Array, slopes: Array, by_wall: Array, by_edge: Array
     band = np.zeros((2 * below + above + 1, (len(blocks) + 1) * size))
     band[below + above + first + row - column, size * np.arange(len(blocks))[:, None, None] + column] = blocks
     factors, pivots, _ = dgbtrf(band[:, size:-size], below, above)
-    return int(
-        np.prod(np.copysign(1, factors[below + above])) * (-1) ** np.count_nonzero(pivots != np.arange(len(pivots)))
-    )
+    return factors, below, above, pivots
 
 
 Array = np.ndarray
@@ -221,6 +229,10 @@ NEAR_ZERO = 1e-6  # an output below this share of its size is small by cancellat
 ROUNDING = 4e-15  # no error is claimed to be a smaller share of an output's size
 SAFETY = 10  # the true error is promised to be within this many times the estimate
 TINY = 1e-290  # stands for a size of 0, so that 0/0 is 0
+LOST_DIGITS = (
+    "loses its digits to rounding in its own formula, by a difference of near-equal terms, or by a small divisor or a "
+    "large factor where the profile has decayed. Rewrite it without that"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -246,6 +258,10 @@ class ErrorScale:
     def is_zero(self, errors: Array) -> Array:
         """Which outputs cannot be told from zero, given their absolute errors."""
         return self.near_zero & (np.abs(self.outputs) <= SAFETY * np.maximum(errors, ROUNDING * self.sizes))
+
+    def hidden(self, usable: float, largest: float) -> Array:
+        """Which outputs of ordinary size a small divisor may hide in the rounding of fields up to the `largest`."""
+        return ROUNDING * self.sizes > usable * np.maximum(np.abs(self.outputs), max(largest, 1))
 
     def stated(self, errors: Array) -> Array:
         """Absolute errors as a result states them: relative to each output, however small, unless it `is_zero`."""
@@ -282,6 +298,39 @@ def until_agreed(comparisons: Iterable[C], settles: Callable[[C], bool], patienc
         if stalls >= patience:
             break
     return best, False
+
+
+JITTER = 2 * float(np.finfo(float).eps)  # the least change that every number can take
+TRIALS = 6
+
+
+class Jitter:
+    """It makes the arrays that round so. Its numbers are the same on every run."""
+
+    def __init__(self) -> None:
+        random = np.random.default_rng(0)
+
+        class Jittered(np.ndarray):
+            def __array_wrap__(self, result: Any, *_: Any) -> Any:
+                result = np.asarray(result)
+                if result.dtype.kind == "f":
+                    result = result * (1 + JITTER * random.uniform(-1, 1, result.shape))
+                return result.view(Jittered)
+
+        self._kind = Jittered
+
+    def once(self, values: Any) -> Any:
+        return np.array(values, float).view(self._kind)
+
+    def trials(self, values: Any) -> Any:
+        """With a last axis for the trials."""
+        return self.once(np.repeat(np.asarray(values, float)[..., None], TRIALS, axis=-1))
+
+
+def spread(jittered: Any, plain: Any) -> np.ndarray:
+    """The largest distance of the trials from the plain result."""
+    distances = np.abs(np.asarray(jittered) + np.zeros(TRIALS) - np.asarray(plain)[..., None])
+    return np.nan_to_num(distances, posinf=0).max(-1)
 
 
 Array = np.ndarray
@@ -1072,8 +1121,14 @@ NO_CAUSE = (
     "number multiplies a highest derivative, name it under `values`, so that the search can start from a larger one."
 )
 OVERFLOW = (
-    "The condition {} overflows, or is undefined, at these values: a part of it is beyond 1e308. Divide the unknown by "
-    "that part, or rewrite the condition so that large factors cancel."
+    "The {} overflows, or is undefined, at these values: a part of it is beyond 1e308. Divide the unknown by "
+    "that part, or rewrite it so that large factors cancel."
+)
+NOT_UNIQUE = (
+    "The solution is not unique, or there is none, or rounding would decide it: a multiple of one profile of {} can be "
+    "added, and the equations still hold to rounding. That happens at a resonance, and where exponentially small terms "
+    "fix a level or the place of a shock. Change the values, or add a condition that fixes that profile's size, with a "
+    "free constant to match."
 )
 NO_SIGN = 1e-6  # a coefficient below this share of its usual size may have either sign
 WEAK = 0.05  # one below this share, where the steps shrank to nothing, is on its way to zero
@@ -1107,6 +1162,9 @@ def _weakest(outline: Outline, matrix: Array) -> str:
 def vanishing_coefficient(outline: Outline, linear: Linearisation, share: float = 0.0) -> str | None:
     """Where a leading coefficient changes sign inside the domain, or falls to this share of its usual size."""
     eta, matrices = linear.eta, _leading(outline, linear)
+    signs = np.sign([*matrices.diagonal(axis1=1, axis2=2).T, np.linalg.det(matrices)])
+    if not share and (signs == signs[:, :1]).all():
+        return None
     scaled = matrices / (np.median(np.abs(matrices).max(axis=2), axis=0) + TINY)[:, None]
     for values in (*scaled.diagonal(axis1=1, axis2=2).T, np.linalg.det(scaled)):
         clear = np.flatnonzero(np.abs(values) > NO_SIGN)
@@ -1652,6 +1710,8 @@ class Model:
     guess: Callable[..., dict[int, Any]] | None = None
     roots: Callable[..., list[tuple[str, Any, Any]]] | None = None
     features: Callable[..., Sequence[tuple[float, float]]] | None = None
+    unresolved: Callable[..., Sequence[tuple[int, int]]] | None = None
+    cancels: bool = False  # an output's formula takes a difference of functions
 
     @cached_property
     def owners(self) -> Array:
@@ -1722,7 +1782,7 @@ class BoundModel:
         """
         slopes = self.model.partials(eta, y, np.ones_like(y), p, self.c)
         leading = np.abs(slopes[:, -len(self.model.orders) :]).max(axis=1)
-        vanishing = (leading <= ON_END * np.nanmedian(leading, axis=1, keepdims=True)).any(axis=0)
+        vanishing = (leading <= ON_END * np.median(np.nan_to_num(leading), axis=1, keepdims=True)).any(axis=0)
         singular = vanishing | ~np.isfinite(slopes).all(axis=(0, 1))
         return tuple(end for end in ((0,) if self.half_line else (0, -1)) if singular[end])
 
@@ -1845,20 +1905,24 @@ class Layer:
             rows[self.bound.model.tops[:, None], ..., np.flatnonzero(eta == self.eta[end])] = 0
         return rows
 
-    @cached_property
-    def orientations(self) -> tuple[int, int]:
-        """The sign of the Jacobian's determinant; and that on a very short domain, with the coefficients frozen."""
-        bound, model = self.bound, self.bound.model
-        if model.free:
-            return 0, 0
-        distance = self.distance if len(self.distance) % 2 else np.append(self.distance, self.length)  # even intervals
+    def linearised(self, distance: Array) -> tuple[Array, Array, Array, Array]:
+        """On a mesh of the same domain, in the form that `numerics.determinant` takes."""
+        bound, at_wall = self.bound, self.bound.model.at_wall
         eta = bound.position(halved(distance))
         slopes = self.slopes(eta, self.spline(eta), self.p)[0].transpose(2, 0, 1)
         _, by_wall, by_edge = bound.conditions(self.y[:, 0], self.y[:, -1], self.p, bound.cut(eta[-1]))
-        ends = by_wall[: model.at_wall], by_edge[model.at_wall :]
-        short = np.full(2, bound.direction * min(self.length, 1) * SHORT_DOMAIN)
+        return np.diff(eta[::2]), slopes, by_wall[:at_wall], by_edge[at_wall:]
+
+    @cached_property
+    def orientations(self) -> tuple[int, int]:
+        """The sign of the Jacobian's determinant; and that on a very short domain, with the coefficients frozen."""
+        if self.bound.model.free:
+            return 0, 0
+        distance = self.distance if len(self.distance) % 2 else np.append(self.distance, self.length)  # even intervals
+        steps, slopes, *ends = self.linearised(distance)
+        short = np.full(2, self.bound.direction * min(self.length, 1) * SHORT_DOMAIN)
         frozen = np.broadcast_to(slopes[len(slopes) // 2 if self.singular else 1], (5, *slopes.shape[1:]))
-        return determinant_sign(np.diff(eta[::2]), slopes, *ends), determinant_sign(short, frozen, *ends)
+        return determinant_sign(steps, slopes, *ends), determinant_sign(short, frozen, *ends)
 
 
 def row_sizes(y: Array) -> Array:
@@ -2162,6 +2226,7 @@ def _without_leading_error(coarse: Layer, fine: Layer) -> tuple[Callable[[Array]
 ROUTE_CALLS = 400  # what one route may spend, in calls of solve_bvp on a small mesh
 COARSE_NODES, FINE_NODES = 17, 65  # of a first mesh
 TYPICAL_SEED = 0.7  # gives a state in which nothing vanishes but by a condition
+INSIDE = np.array([0.013, 0.41, 0.987])  # shares of the domain, at no place that a spec is likely to single out
 SHARPEST = 1e-7  # a mesh with smaller local errors is not what stops a step
 
 
@@ -2298,7 +2363,13 @@ class ScipyBackend:
 
     def obstacle(self) -> str | None:
         broken = np.isinf(self.bound.generic_conditions[0])
-        return OVERFLOW.format(self.model.conditions[broken.argmax()]) if broken.any() else None
+        if broken.any():
+            return OVERFLOW.format(f"condition {self.model.conditions[broken.argmax()]}")
+        bound, model = self.bound, self.model
+        eta, p = bound.position(min(bound.length, LAYER) * INSIDE), 1 + np.abs(list(model.free.values()))
+        states = (np.full((len(model.rows), len(eta)), size) for size in (0.5, -0.5, 2.0))
+        broken = np.all([np.isnan(model.fun(eta, y, p, bound.c)[model.tops]) for y in states], axis=0).any(axis=1)
+        return OVERFLOW.format(f"equation {model.equations[broken.argmax()]}") if broken.any() else None
 
 
 def far_state(bound: BoundModel, edge: Array, beyond: Array) -> Array:
@@ -2344,6 +2415,68 @@ def _starting_state(bound: BoundModel, distance: Array, p: Array, start: Start) 
     return y
 
 
+DIP_ALLOWED = 100  # a base may dip below 0 by this many times the error
+LEAST_NOISE = 1e-9  # of the profiles, however well the outputs agree
+UNBOUNDED = 16  # at a resonance, four times the nodes give 256 times the response
+
+
+def judged_errors(backend: ScipyBackend, estimate: Extrapolated, accepted: float) -> Array:
+    """The outputs' absolute errors, with their rounding. Raises NoSolution if the estimate cannot be trusted."""
+    model, scale = backend.model, estimate.scale
+    if cause := vanishing_coefficient(backend.outline, backend.linearise(estimate.coarse)):
+        raise NoSolution(f"No smooth solution: {cause}.")
+    _check_functions(estimate)
+    bounded = not (backend.bound.half_line or model.free or estimate.fine.singular)
+    errors = np.maximum(estimate.errors, EPS * _amplification(estimate) if bounded else 0)
+    rounding = _formula_rounding(estimate) if model.cancels else 0 * scale.units
+    if (lost := scale.hidden(accepted, np.abs(estimate.fine.y).max()) | (rounding > accepted * scale.units)).any():
+        raise NoSolution(f"The output {model.output_names[lost.argmax()]} {LOST_DIGITS}.")
+    return np.maximum(errors * scale.units, rounding)
+
+
+def _check_functions(estimate: Extrapolated) -> None:
+    """Those of the unknowns must be real, and must not change between two nodes by more than shows."""
+    bound, eta, model = estimate.fine.bound, estimate.fine.eta, estimate.fine.bound.model
+    state, noise = (eta, estimate.spline(eta), estimate.p, bound.c), max(estimate.error, LEAST_NOISE)
+    for power, base, exponent in model.roots(*state) if model.roots else ():
+        if np.any(exponent % 1) and np.min(base) < -DIP_ALLOWED * noise * np.abs(base).max():
+            raise NoSolution(f"No real solution: the base of the fractional power {power} is negative in the layer.")
+    for first, _ in model.unresolved(*state, noise) if model.unresolved else ():
+        raise NoSolution(
+            f"A function of the unknowns changes abruptly near {model.eta} = {eta[first]:.6g}, and the mesh does not "
+            "resolve that. The spectral method of `lnsgen solve` does."
+        )
+
+
+def _amplification(estimate: Extrapolated) -> float:
+    """The relative response to a source. Raises NoSolution if only the mesh's error bounds it, as at a resonance."""
+    layer, sizes = estimate.fine, row_sizes(estimate.fine.y).T
+
+    def largest(distance: Array) -> Array:
+        shares = (distance[1:] + distance[:-1])[:, None] / (2 * layer.length)
+        source = sizes * np.exp(shares) * np.sqrt(2 + np.arange(sizes.size)) / layer.length
+        return np.abs(response(*layer.linearised(distance), source) / sizes).max(axis=0)
+
+    coarse, fine = largest(estimate.coarse.distance), largest(layer.distance)
+    if not fine.max() < UNBOUNDED * coarse.max():
+        model = layer.bound.model
+        raise NoSolution(NOT_UNIQUE.format(model.jets[model.rows[fine.argmax()]].rstrip("'")))
+    return float(fine.max())
+
+
+def _formula_rounding(estimate: Extrapolated) -> Array:
+    layer, jitter = estimate.coarse, Jitter()
+    points = Points(layer.eta, unbounded=np.isinf(layer.bound.length), singular=layer.singular)
+    y, outputs = estimate.spline(points.eta), layer.bound.model.outputs
+
+    def jittered(read: Any) -> Any:
+        return lambda *arguments: jitter.once(read(*arguments))
+
+    reader = SimpleNamespace(eta=points.eta, **{k: jittered(getattr(points, k)) for k in ("at", "integral", "peak")})
+    trials = [list(outputs(reader, jitter.once(y), estimate.p, layer.bound.c).values()) for _ in range(TRIALS)]
+    return spread(np.array(trials, float).T, list(outputs(points, y, estimate.p, layer.bound.c).values()))
+
+
 TOLERANCE = 1e-9
 USABLE = 1e-6  # where no tolerance was asked for and the default is out of reach, this still gives an answer
 TIGHTEST = 1e-14
@@ -2358,11 +2491,12 @@ SINGULAR = (
 class Result:
     """`outputs` by name, their estimated relative `errors` and the worst `error`; `y` on the mesh `eta`; `free`."""
 
-    def __init__(self, estimate: Extrapolated, notes: tuple[str, ...] = ()) -> None:
+    def __init__(self, estimate: Extrapolated, errors: Array, notes: tuple[str, ...]) -> None:
+        """The `errors` are absolute."""
         self._layer, self._spline, self.notes = estimate.fine, estimate.spline, notes
         model, scale = self._layer.bound.model, estimate.scale
         self.outputs = dict(zip(model.output_names, estimate.outputs.tolist(), strict=True))
-        self.errors = dict(zip(self.outputs, scale.stated(estimate.errors * scale.units).tolist(), strict=True))
+        self.errors = dict(zip(self.outputs, scale.stated(errors).tolist(), strict=True))
         self.error, self.values = max(self.errors.values(), default=0.0), dict(self._layer.values)
         self.eta, self.y, self.p = self._layer.eta, estimate.spline(self._layer.eta), estimate.p
         self.free = dict(zip(model.free, self.p.tolist(), strict=True))
@@ -2438,10 +2572,7 @@ def _search(backend: ScipyBackend, tolerance: Tolerance, edits: tuple[str, ...])
     except NoSolution as error:
         ends = " and the ".join("edge" if end else "wall" for end in sorted(backend.singular, reverse=True))
         raise NoSolution(f"{error}{SINGULAR.format(ends) if ends else ''}") from None
-    if cause := vanishing_coefficient(backend.outline, backend.linearise(estimate.coarse)):
-        raise NoSolution(f"No smooth solution: {cause}.")
-    _check_powers(estimate)
-    return Result(estimate, (*notes, *edits))
+    return Result(estimate, judged_errors(backend, estimate, tolerance.accepted), (*notes, *edits))
 
 
 def _check_dropped_terms(bound: BoundModel) -> None:
@@ -2453,16 +2584,6 @@ def _check_dropped_terms(bound: BoundModel) -> None:
             )
 
 
-def _check_powers(estimate: Extrapolated) -> None:
-    bound, eta = estimate.fine.bound, estimate.fine.eta
-    if bound.model.roots:
-        for power, base, exponent in bound.model.roots(eta, estimate.spline(eta), estimate.p, bound.c):
-            if np.any(exponent % 1) and np.min(base) < -100 * max(estimate.error, TOLERANCE) * np.abs(base).max():
-                raise NoSolution(
-                    f"No real solution: the base of the fractional power {power} is negative in the layer."
-                )
-
-
 if __name__ == "__main__":
     try:
         print(solve())
@@ -2470,4 +2591,4 @@ if __name__ == "__main__":
         raise SystemExit(f"Error: {failure}") from None
 
 
-# Generated by lnsgen, which will not overwrite this file once it is edited. Checksum: b34748908c0f778f
+# Generated by lnsgen, which will not overwrite this file once it is edited. Checksum: d3ce0a16542b637e

@@ -7,7 +7,7 @@ from sympy import Abs, Expr, Piecewise, S
 
 from lnsgen.codegen.printing.rendering import render
 from lnsgen.derivation.algebra.chain_rule import partial
-from lnsgen.derivation.algebra.functions import break_tests
+from lnsgen.derivation.algebra.functions import Step, break_tests
 from lnsgen.derivation.algebra.jets import jets_in, symbols_in
 from lnsgen.derivation.algebra.jumps import jumps_in
 from lnsgen.derivation.passes.guards import parameters_in
@@ -21,7 +21,7 @@ _TRANSITIONS = (sympy.exp, sympy.sinh, sympy.cosh, sympy.tanh, sympy.erf, sympy.
 
 def arguments_source(system: System, code: Callable[[Expr], str]) -> str:
     """The part of a kernel module that lists and evaluates them."""
-    arguments = feature_arguments(system)
+    arguments, profiles = feature_arguments(system), [probe.profile for probe in system.probes.values()]
     entries = tuple(
         (kind, system.eta in symbols_in(each), bool(jets_in(each)), tuple(parameters_in(each, system)))
         for kind, each in arguments
@@ -32,9 +32,10 @@ def arguments_source(system: System, code: Callable[[Expr], str]) -> str:
         code=code,
         entries=entries,
         arguments=arguments,
-        cancels=_may_cancel(system),
+        cancels=outputs_may_cancel(system),
         subtracts=_subtracts_values(system),
-        switches=tuple(dict.fromkeys(_switches(system))),
+        switches=tuple(dict.fromkeys(_switches(system.residuals.values()))),
+        output_switches=tuple(dict.fromkeys(_switches(profiles))),
     )
 
 
@@ -75,15 +76,18 @@ def _arguments(expression: Expr) -> Iterator[tuple[str, Expr]]:
     yield from ((BREAK, test) for test in sorted(break_tests(expression) - inner, key=sympy.default_sort_key))
     if isinstance(expression, _TRANSITIONS):
         yield TRANSITION, expression.args[0]
+    elif isinstance(expression, sympy.atan2):
+        yield BREAK, expression.args[0] if expression.args[0] != 0 else expression.args[1]
     elif isinstance(expression, sympy.log):
         yield POLE, expression.args[0]
     elif expression.is_Pow:
         base, exponent = expression.args
         if not (exponent.is_Integer and exponent > 0) and not isinstance(base, Abs):
             yield POLE, base
-        low = (exponent.is_number and abs(exponent) <= HIGH_POWER) or (base.is_Symbol and exponent.is_Symbol)
-        if not low and not jets_in(base):
-            yield TRANSITION, exponent * sympy.log(Abs(base, evaluate=False), evaluate=False)
+        if not (exponent.is_number and abs(exponent) <= HIGH_POWER) and not jets_in(base):
+            # At the usual values of a parameter, a power of a coordinate has no feature.
+            steepness = Step(Abs(exponent) - HIGH_POWER) * exponent if base.is_Symbol else exponent
+            yield TRANSITION, steepness * sympy.log(Abs(base, evaluate=False), evaluate=False)
 
 
 def _leading_coefficients(system: System) -> Iterator[Expr]:
@@ -97,15 +101,18 @@ def _leading_coefficients(system: System) -> Iterator[Expr]:
                 yield coefficient
 
 
-def _switches(system: System) -> Iterator[str]:
-    """The expressions in the unknowns at whose zeros an equation jumps."""
-    for residual in system.residuals.values():
-        yield from (written(jump.test) for jump in jumps_in(residual, ()) if S.NaN not in (jump.below, jump.above))
+def _switches(formulas: Iterable[Expr]) -> Iterator[str]:
+    """The expressions in the unknowns at whose zeros a formula jumps."""
+    for formula in formulas:
+        yield from (written(jump.test) for jump in jumps_in(formula, ()) if S.NaN not in (jump.below, jump.above))
 
 
-def _may_cancel(system: System) -> bool:
-    """Whether an output's formula takes a difference in which a term is a function, or a power of a sum."""
-    formulas = [*system.outputs.values(), *(probe.profile for probe in system.probes.values())]
+def outputs_may_cancel(system: System) -> bool:
+    return may_cancel([*system.outputs.values(), *(probe.profile for probe in system.probes.values())], system)
+
+
+def may_cancel(formulas: Iterable[Expr], system: System) -> bool:
+    """Whether one takes a difference in which a term is a function, or a power of a sum."""
 
     def hides_a_small_part(each: Expr) -> bool:
         """A rational function of the constants alone, such as a mixture's conductivity, is taken not to."""

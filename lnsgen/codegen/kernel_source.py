@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 import sympy
-from sympy import Expr, Limit, Mul, S, Symbol
+from sympy import Expr, Limit, S, Symbol
 
-from lnsgen.codegen.arguments import arguments_source
+from lnsgen.codegen.arguments import arguments_source, may_cancel
 from lnsgen.codegen.isolation import isolate_powers
 from lnsgen.codegen.lowering import Lowered, lower, partials, steady
+from lnsgen.codegen.overflow import without_overflow
 from lnsgen.codegen.printing.printer import PythonPrinter, positive_bases
 from lnsgen.codegen.printing.rendering import render
 from lnsgen.derivation.algebra.chain_rule import across
@@ -82,6 +83,7 @@ class _Tables:
             "PARTIALS": tuple((row, jets.index(jet)) for row, jet in slopes),
             "TERMS": tuple(terms),
             "MONOMIALS": tuple(monomials),
+            "COEFFICIENTS_CANCEL": may_cancel(self.coefficients, lowered.system),
             "POLYNOMIAL": all(factor.is_polynomial() for factor in self.factors),
             "DEPENDENCIES": tuple(parameters_in(coefficient, lowered.system) for coefficient in self.coefficients),
             "NONZERO": nonzero,
@@ -202,7 +204,7 @@ def _profiles(start: Start | None, lowered: Lowered) -> dict[str, Expr]:
 def _rows(monomial: Expr, stack: _Table) -> tuple[int, ...]:
     """The rows of the stack whose product it is. A square or a cube repeats its row."""
     rows = []
-    for factor in Mul.make_args(monomial):
+    for factor in without_overflow(monomial):
         base, power = factor.as_base_exp()
         rows += [stack[base]] * int(power) if power in (1, 2, 3) and not base.is_number else [stack[factor]]
     return tuple(sorted(rows))

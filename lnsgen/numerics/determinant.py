@@ -1,16 +1,29 @@
-"""The sign of a linear boundary-value problem's determinant, which turns at each fold of the nonlinear one."""
+"""The banded matrix that solve_bvp's scheme makes of y' = A y: the sign of its determinant, and its response.
+
+`slopes` is A, at the nodes and the midpoints in turn. The conditions are linear in y at the two ends.
+"""
 
 import numpy as np
-from scipy.linalg.lapack import dgbtrf
+from scipy.linalg.lapack import dgbtrf, dgbtrs
 
 Array = np.ndarray
 
 
 def determinant_sign(steps: Array, slopes: Array, by_wall: Array, by_edge: Array) -> int:
-    """Of the banded matrix that solve_bvp's scheme makes of y' = A y, with these conditions at the two ends.
+    """It turns at each fold of a nonlinear problem. Signs compare between meshes with an even number of steps."""
+    factors, below, above, pivots = _factorise(steps, slopes, by_wall, by_edge)
+    swaps = np.count_nonzero(pivots != np.arange(len(pivots)))
+    return int(np.prod(np.copysign(1, factors[below + above])) * (-1) ** swaps)
 
-    `slopes` is A, at the nodes and the midpoints in turn. Signs compare between meshes with an even number of steps.
-    """
+
+def response(steps: Array, slopes: Array, by_wall: Array, by_edge: Array, source: Array) -> Array:
+    """y, by node, with a source in each step added to the equations."""
+    factors, below, above, pivots = _factorise(steps, slopes, by_wall, by_edge)
+    right = np.pad((steps[:, None] * source).ravel(), (len(by_wall), len(by_edge)))
+    return dgbtrs(factors, below, above, right, pivots)[0].reshape(len(steps) + 1, -1)
+
+
+def _factorise(steps: Array, slopes: Array, by_wall: Array, by_edge: Array) -> tuple[Array, int, int, Array]:
     size, first, h = slopes.shape[1], len(by_wall), steps[:, None, None]
     left, middle, right = h * slopes[:-1:2], h * slopes[1::2], h * slopes[2::2]
     # One more block at each end holds the conditions; what falls outside the matrix is cut off below.
@@ -23,6 +36,4 @@ def determinant_sign(steps: Array, slopes: Array, by_wall: Array, by_edge: Array
     band = np.zeros((2 * below + above + 1, (len(blocks) + 1) * size))
     band[below + above + first + row - column, size * np.arange(len(blocks))[:, None, None] + column] = blocks
     factors, pivots, _ = dgbtrf(band[:, size:-size], below, above)
-    return int(
-        np.prod(np.copysign(1, factors[below + above])) * (-1) ** np.count_nonzero(pivots != np.arange(len(pivots)))
-    )
+    return factors, below, above, pivots

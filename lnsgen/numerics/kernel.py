@@ -75,6 +75,11 @@ class Kernel:
     def bind(self, values: Mapping[str, Any]) -> "BoundKernel":
         return BoundKernel(self, values)
 
+    def describe(self, row: int) -> str:
+        """A residual, as a message names it."""
+        count = len(self.equations)
+        return f"equation {self.equations[row]}" if row < count else f"condition {self.conditions[row - count]}"
+
     def slopes(self, partials: Array) -> Array:
         """The equations' partial derivatives as a table, by point, equation and jet of an unknown."""
         slopes = np.zeros((partials.shape[1], self.residual_count, len(self.jets)))
@@ -130,13 +135,23 @@ class BoundKernel:
         """The residuals alone."""
         return self._evaluate(self.kernel.residuals_only, z, eta)
 
+    def term_sizes(self, z: Array, eta: Array, coefficients: Array) -> Array:
+        """For each residual and point, the sum of its terms' sizes with these coefficients."""
+        sums = self.kernel.residuals_only
+        weights = sums.weights * coefficients.take(sums.coefficients)
+        terms = weights[:, None] * self._monomials(sums, z, eta).take(sums.monomials, 0)
+        return np.add.reduceat(np.abs(terms), sums.firsts)
+
     def _evaluate(self, sums: _Sums, z: Array, eta: Array) -> Array:
+        if sums not in self._sums:
+            self._sums[sums] = sums.bind(self.coefficients)
+        return self._sums[sums](self._monomials(sums, z, eta))
+
+    def _monomials(self, sums: _Sums, z: Array, eta: Array) -> Array:
         parts = [_ones(len(eta)), z]
         if factors := self.kernel.module.factors(elementary, z, eta, self.coefficients):
             parts.append(np.array(factors))
-        if sums not in self._sums:
-            self._sums[sums] = sums.bind(self.coefficients)
-        return self._sums[sums](np.multiply.reduce(np.concatenate(parts).take(sums.factors, 0)))
+        return np.multiply.reduce(np.concatenate(parts).take(sums.factors, 0))
 
     @cached_property
     def domain(self) -> tuple[float, float]:

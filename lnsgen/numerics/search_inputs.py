@@ -118,12 +118,12 @@ def is_linear(bound: BoundKernel, z: Array, eta: Array) -> bool:
     return bool(np.allclose(ours, others, rtol=1e-12, atol=0))
 
 
-def overflowing_condition(bound: BoundKernel) -> str | None:
-    """A condition that is no finite number in any state; see `Backend.obstacle`."""
+def overflowing_residual(bound: BoundKernel) -> str | None:
+    """A condition, or else an equation, that is no finite number at an end in any state; see `Backend.obstacle`."""
     kernel, (wall, edge) = bound.kernel, bound.domain
     eta = np.array([wall, edge if math.isfinite(edge) else wall + math.copysign(1, edge)], dtype=float)
-    broken = np.ones(len(kernel.conditions), bool)
-    for size in (0.5, -0.5, 2.0):
-        z = np.full((len(kernel.jets), 2), size)
-        broken &= ~np.isfinite(condition_function(bound, z, eta)(*z[: kernel.starts[-1]].T)[0])
-    return OVERFLOW.format(kernel.conditions[broken.argmax()]) if broken.any() else None
+    states = (off_the_ends(np.full((len(kernel.jets), 2), size), eta) for size in (0.5, -0.5, 2.0))
+    broken = np.all([~np.isfinite(bound.term_sizes(*state, bound.coefficients)) for state in states], axis=0)
+    rows = [row for row, side in enumerate(kernel.sides, len(kernel.equations)) if broken[row, side]]
+    rows += np.flatnonzero(broken[: len(kernel.equations)].any(axis=1)).tolist()
+    return OVERFLOW.format(kernel.describe(rows[0])) if rows else None

@@ -14,7 +14,7 @@ from lnsgen.errors import SolveError
 from lnsgen.numerics import functionals
 from lnsgen.numerics.case import Case
 from lnsgen.numerics.certify.judge import USABLE, certify
-from lnsgen.numerics.certify.scale import ROUNDING
+from lnsgen.numerics.certify.scale import ROUNDING, SAFETY
 from lnsgen.numerics.kernel import BoundKernel
 from lnsgen.numerics.profiles import Profiles
 from lnsgen.numerics.search.backend import NoSolution, Stopped, Unconverged
@@ -63,6 +63,21 @@ def certified(solution: Solution, tol: float | None = None) -> Solution:
     return replace(
         solution, outputs=solution.outputs | verdict.outputs, errors=solution.errors | verdict.errors, notes=notes
     )
+
+
+def certified_march(solution: Solution, reference: Solution, tol: float | None = None) -> Solution:
+    """Another method's march, with errors widened to its distance from the default's, which has passed the judge."""
+    errors = dict(solution.errors)
+    for name, value in solution.outputs.items():
+        if not (right := reference.outputs[name]):  # its error is then on the scale of its profile
+            continue
+        errors[name] = max(errors[name], abs(value / right - 1) - reference.errors[name])
+        if not errors[name] <= max(tol or USABLE, SAFETY * solution.errors[name]):
+            raise SolveError(
+                f"The method {solution.method} gives {name} = {value:.9g}, but a march whose steps follow the "
+                f"solution gives {right:.9g}. Use the default solver."
+            )
+    return replace(solution, errors=errors)
 
 
 def _correct(case: Case, bound: BoundKernel, profiles: Profiles, tol: float) -> Refined:

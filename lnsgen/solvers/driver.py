@@ -11,7 +11,7 @@ from lnsgen.errors import NotMarchable
 from lnsgen.numerics.case import Case
 from lnsgen.numerics.options import check_choice, check_domain, checked_tol
 from lnsgen.numerics.solution import Solution
-from lnsgen.solvers.certification import certified
+from lnsgen.solvers.certification import certified, certified_march
 from lnsgen.solvers.spectral.driver import as_solution, solve_spectral
 
 METHODS = ("spectral", "scipy")
@@ -58,9 +58,10 @@ def solve_case(case: Case, method: str = "spectral", tol: float | None = None) -
 
         solution = march_to_separation(case, tol)
     elif method == "scipy" and is_marched(case):
+        from lnsgen.solvers.marching.march import march
         from lnsgen.solvers.scipy.box.method import march_with_scipy
 
-        solution = march_with_scipy(case, tol)
+        solution = certified_march(march_with_scipy(case, tol), march(case), tol)
     elif method == "scipy":
         from lnsgen.solvers.scipy.method import solve_with_scipy
 

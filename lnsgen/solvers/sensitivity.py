@@ -70,9 +70,10 @@ class Sensitivity:
                     f"At {name} = {root.bound.values[name]:g} the equations are a limit that does not hold {name}, "
                     "so there is no derivative by it. Move it a little off that value."
                 )
-        if kernel.module.SWITCHES and any(not f.width for f in features_of_state(root.bound, root.grid, root.z, 0.0)):
+        switches = *kernel.module.SWITCHES, *kernel.module.OUTPUT_SWITCHES
+        if switches and any(not f.width for f in features_of_state(root.bound, root.grid, root.z, 0.0)):
             raise SolveError(
-                f"A term jumps where {kernel.module.SWITCHES[0]} changes sign, and derivatives cannot follow that "
+                f"A term jumps where {switches[0]} changes sign, and derivatives cannot follow that "
                 "place as it moves. Smooth the jump over a small width, with tanh in place of sign or step."
             )
         self.names, unbounded = tuple(names), refined.coarse.length != root.length and not refined.sequence

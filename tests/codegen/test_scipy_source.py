@@ -173,3 +173,19 @@ def test_no_two_included_files_define_the_same_name():
         targets = [part for target in getattr(node, "targets", []) for part in ast.walk(target)]
         names += [node.name] if hasattr(node, "name") else [part.id for part in targets if hasattr(part, "id")]
     assert {name for name in names if names.count(name) > 1} <= {"Array"}
+
+
+@pytest.mark.parametrize(
+    ("equation", "edge", "output", "words"),
+    [
+        ("y'' = y", "inf", "(cosh(1e-6*y) - 1)/1e-12", "loses its digits"),
+        ("y'' = y", "inf", "at(y*exp(x), 50)", "loses its digits"),
+        ("y'' = y", "inf", "integral(exp(-(y - 0.5)^2/1e-10))", "changes abruptly"),
+        ("y'' + (2*pi)^2*y = (2*pi)^2*(1 - x)", 1, "y'", "not unique"),
+    ],
+)
+def test_a_module_that_is_run_alone_refuses_what_the_judge_would(equation, edge, output, words):
+    conditions = {"x = 0": ["y = 1"], f"x = {edge}": ["y = 0"]}
+    code = scipy_module(dimensionless({"only": equation}, conditions, outputs={"out": output}))
+    with pytest.raises(code.NoSolution, match=words):
+        code.solve()

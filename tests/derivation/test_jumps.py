@@ -88,8 +88,15 @@ def test_eta_may_run_the_other_way():
     assert lnsgen.solve(problem).outputs["shear"] == pytest.approx(-1)
 
 
-def test_a_group_that_loses_a_sign_is_refused_until_the_sign_is_given():
-    problem = sheet("b*u", groups={"M": "b^2/a^2"}, values={"M": 0.25})
+@pytest.mark.parametrize("group", ["(b/a - 1)^2", "b/a + a/b"])
+def test_a_group_with_two_roots_is_refused(group):
+    with pytest.raises(SpecError, match="two values of"):
+        lnsgen.derive(sheet("b*u", groups={"M": group}, values={"M": 2.5}))
+
+
+@pytest.mark.parametrize(("group", "value"), [("b^2/a^2", 0.25), ("abs(b)/a", 0.5)])
+def test_a_group_that_loses_a_sign_is_refused_until_the_sign_is_given(group, value):
+    problem = sheet("b*u", groups={"M": group}, values={"M": value})
     with pytest.raises(SpecError, match=r'positive = \["b"\]'):
         lnsgen.derive(problem)
     assert lnsgen.solve(problem.extend(positive=["b"])).outputs["shear"] == pytest.approx(-(1.5**0.5))

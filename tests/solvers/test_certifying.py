@@ -19,10 +19,20 @@ NARROW = ode({"u": "u'' + exp(-(eta - 0.37)^2/w^2)/w = 0"}, ["u = 0"], ["u = 1"]
 FAR = ode({"u": "u'' + A*exp(-(eta - c)^2) = u"}, ["u = 1"], ["u = 0"], "integral(u)", values={"c": 40, "A": 1})
 STEP = ode({"u": "u'' = step(eta - c)"}, ["u = 0"], ["u = 0"], "u'", UNIT, values={"c": 0.3}, profiles={"q": "u''"})
 POWER = ode({"u": "u'' + (n + 1)/(1 + eta)*u' = 0"}, ["u = 1"], ["u = 0"], "integral(u)", values={"n": 1.5})
+TURNING = ode({"u": "eps*u'' = eta*u'"}, ["u = 1"], ["u = 3"], "at(u, 0)", (-1, "b"), values={"eps": 1e-3, "b": 1})
 
 
 def decay(output, wall="u = 1", **keys):
     return ode({"u": "u'' = u"}, [wall], ["u = 0"], output, **keys)
+
+
+def layered(source):
+    return ode({"u": f"u'' + {source} = 0"}, ["u = 0"], ["u = 0"], "u'", UNIT, values={"k": 1e4})
+
+
+def conducting(conductivity):
+    """It is 1 up to 0.3, and 10 beyond."""
+    return ode({"u": f"(({conductivity})*u')' = 0"}, ["u = 0"], ["u = 1"], "u'", UNIT)
 
 
 def assert_honest(solution, exact, within=1e-9):
@@ -48,6 +58,15 @@ def assert_honest(solution, exact, within=1e-9):
         (ode({"u": "u'' = 1/sqrt(eta)"}, ["u = 0"], ["u = 0"], "u'", UNIT), {}, -4 / 3),
         (ode({"u": "1e-12*u'' = u - 1"}, ["u = 0"], ["u = 0"], "u'", UNIT), {}, 1e6),
         (ode({"u": "1e-8*u'' + (eta - 0.4)*u' = 0"}, ["u = 0"], ["u = 1"], "integral(u)", UNIT), {}, 0.6),
+        (ode({"u": "u'' + n^2*eta^n = 0"}, ["u = 0"], ["u = 0"], "u'", UNIT, values={"n": 1e6}), {}, 1 - 3e-6 + 7e-12),
+        (layered("diff(1/(1 + exp(k*(0.6 - eta))), eta)"), {}, 0.4),
+        (layered("diff(exp(k*(eta - 0.6))/(1 + exp(k*(eta - 0.6))), eta)"), {}, 0.4),
+        (layered("diff(sech(k*(eta - 0.6)), eta)"), {}, math.pi / 1e4),
+        (conducting("5.5 + 4.5*sqrt((eta - 0.3)^2)/(eta - 0.3)"), {}, 1 / 0.37),
+        (conducting("10 - 9*atan2(0, eta - 0.3)/pi"), {}, 1 / 0.37),
+        (conducting("5.5 + 9/pi*(atan(eta - 0.3) + atan(1/(eta - 0.3)))"), {}, 1 / 0.37),
+        (decay("at(tanh(eta/1e4) + u, inf)"), {}, 1),
+        (TURNING, {"b": 1.5}, 1),  # the whole jump is at the end that lies further from the turning point
         # Thomas and Fermi's equation.
         (ode({"u": "sqrt(eta)*u'' = u^(3/2)"}, ["u = 1"], ["u = 0"], "u'"), {}, -1.58807102261),
     ],
@@ -106,6 +125,17 @@ def test_extrapolated_derivatives_are_not_called_exact():
         (ode({"u": "u'' + u'/1000 = 0"}, ["u' = (1 - u)/1000"], ["u = 1"], "u'"), "not unique"),
         (ode({"u": "u'' = (eta^2 - 3)*(u - 1)"}, ["u = 1"], ["u = 1"], "u'"), "not unique"),
         (ode({"u": "u'' = 2*u^3 - 2*u"}, ["u = -1"], ["u = 1"], "at(u, 0)", ("-inf", "inf")), "not unique"),
+        (TURNING, "rounding would decide"),
+        (TURNING.extend(equations={"for_u": "eps*u'' = eta*u' - u"}), "rounding would decide"),
+        (TURNING.extend(equations={"for_u": "eps^2*u'' + eta*(eta^2 - 1/4)*u' = 0"}), "rounding would decide"),
+        (decay("u'", "u = (1 - cos(e))/e^2", values={"e": 1e-7}), "condition .* loses its digits"),
+        (decay("u'", "u = (1 - cos(e))/e^2", values={"e": 1e-9}), "condition .* loses its digits"),
+        (
+            ode({"u": "u'' = (exp(e*u) - 1)/e"}, ["u = 0"], ["u = 1"], "u'", UNIT, values={"e": 1e-17}),
+            "equation for_u loses",
+        ),
+        (decay("at(atan(eta/1e9) + u, inf)"), "further than a domain can be lengthened"),
+        (layered("sinh(k*eta)/sinh(k)"), "equation for_u overflows|no real, finite value"),
         (decay("u'/integral(u)", "u = 0"), "u is zero everywhere.* 0/0"),
         (ode({"u": "u'' + (1 - eta/2000)*u' = 0"}, ["u = 1"], ["u = 0"], "u'"), "grow beyond"),
     ],
@@ -113,6 +143,30 @@ def test_extrapolated_derivatives_are_not_called_exact():
 def test_what_cannot_be_trusted_is_refused(problem, words):
     with pytest.raises(SolveError, match=words):
         lnsgen.solve(problem)
+
+
+def test_a_slope_that_is_small_beside_its_profile_has_that_profiles_rounding():
+    """Troesch's problem. The slope is from a quadrature of the first integral."""
+    solution = lnsgen.solve(ode({"u": "u'' = 10*sinh(10*u)"}, ["u = 0"], ["u = 1"], "u'", UNIT))
+    assert solution.outputs["out"] == pytest.approx(3.58337784630814e-4, rel=SAFETY * solution.error, abs=0)
+
+
+def test_a_steep_power_tail_is_read_far_out():
+    solution = lnsgen.solve(ode({"u": "u'' = 6*u^2"}, ["u = 1"], ["u = 0"], "u'"))
+    assert solution.profile("u", 1000) == pytest.approx(1001**-2, rel=1e-5)
+
+
+def test_a_derivative_that_reaches_further_than_the_solution_gets_a_longer_domain():
+    equations = {"u": "u'' = u", "v": "1e4*v'' = v"}
+    problem = ode(equations, ["u = 1", "v = A"], ["u = 0", "v = 0"], "integral(u + v)", values={"A": 0})
+    assert lnsgen.sensitivity(problem).derivatives["out"]["A"] == pytest.approx(100, rel=1e-7)
+
+
+def test_the_derivative_of_an_output_that_jumps_with_the_unknown_is_refused():
+    with pytest.raises(SolveError, match="A term jumps where"):
+        lnsgen.sensitivity(
+            ode({"u": "u'' = 0"}, ["u = 0"], ["u = c"], "integral(step(u - 0.3))", UNIT, values={"c": 1})
+        )
 
 
 def test_a_tiny_output_is_printed_with_its_digits():

@@ -168,3 +168,28 @@ def test_a_wall_reaction_is_followed_to_its_fold_and_no_further(method):
 def test_only_a_nonlinear_source_is_searched_for_a_leap(equation, suspect):
     kernel = kernel_for(ode({"y": equation}, ["y = 1"], ["y = 0"], "y'", (0, 1)), 1)
     assert has_nonlinear_source(kernel) == suspect
+
+
+@pytest.mark.parametrize(
+    ("potential", "start", "exact"),
+    [("-2/eta", -0.06, -1 / 16), ("-2/eta", -0.04, -1 / 25), ("eta", 12.8, 12.828776752865757)],
+)
+def test_a_start_picks_its_mode_on_a_half_line(potential, start, exact):
+    """Hydrogen's levels are -1/n², and those in a uniform field are the zeros of Airy's function."""
+    problem = ode({"u": f"u'' = ({potential} - E)*u"}, ["u = 0", "u' = 1"], ["u = 0"], "E", free={"E": start})
+    assert lnsgen.solve(problem).outputs["out"] == pytest.approx(exact, rel=1e-8)
+
+
+def test_a_start_at_a_flat_place_still_picks_the_nearest_root():
+    problem = ode({"u": "u'' = 0"}, ["u = 0", "u' = sin(k)"], ["u = 0.5"], "k", (0, 1), free={"k": 1.5})
+    assert lnsgen.solve(problem).outputs["out"] == pytest.approx(math.pi / 6)
+
+
+def test_insulated_ends_keep_to_the_branch_of_the_specs_values():
+    problem = ode({"u": "u'' + L*u - u^3 + 1e-8 = 0"}, ["u' = 0"], ["u' = 0"], "u", (0, 1), values={"L": -1})
+    assert lnsgen.solve(problem, values={"L": 50}).outputs["out"] == pytest.approx(math.sqrt(50))
+
+
+def test_the_only_solution_between_insulated_ends_is_found():
+    problem = ode({"u": "u'' = u^3 - 3*u - L"}, ["u' = 0"], ["u' = 0"], "u", (0, 1), values={"L": -18})
+    assert lnsgen.solve(problem).outputs["out"] == pytest.approx(-3)

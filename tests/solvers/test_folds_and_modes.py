@@ -69,3 +69,19 @@ def test_a_fold_does_not_depend_on_the_size_of_the_field(size):
     branch = lnsgen.branch(bratu, {"L": (0.5, 4)}, 1, values={"s": size})
     assert [one.values["L"] for one in branch.folds] == pytest.approx([3.51383072], abs=1e-8)
     assert [one.outputs["out"] for one in branch.solutions] == pytest.approx([0.54935273, 10.84689902], abs=1e-8)
+
+
+def test_folds_inside_a_narrow_function_of_the_unknown_are_found():
+    equation = "y'' = y - 3e-6*(y - 0.37)/(1e-6 + (y - 0.37)^2) - L"
+    branch = lnsgen.branch(
+        ode({"y": equation}, ["y' = 0"], ["y' = 0"], "y", (0, 1), values={"L": -4}), {"L": (-5, 5)}, 0.37
+    )
+    assert len(branch.folds) == 2
+    assert [one.outputs["out"] - 0.37 for one in branch.solutions] == pytest.approx(
+        [-(2e-6**0.5), 0, 2e-6**0.5], abs=1e-12
+    )
+
+
+def test_a_mode_that_a_condition_holds_to_the_wall_is_found():
+    (solution,) = lnsgen.branch(with_mode("v_t = v_xx", "v_x = -L*v"), {"L": (99_999, 100_001)}, 1e5).solutions
+    assert solution.eigenvalue == pytest.approx(-1e10, rel=1e-6)

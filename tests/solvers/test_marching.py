@@ -18,9 +18,9 @@ from lnsgen.numerics.case import Case
 from lnsgen.numerics.grids.grid import Grid
 from lnsgen.solvers.marching.march import March
 from lnsgen.solvers.marching.radau.evolution import Evolution
-from lnsgen.solvers.spectral.stacks import discretise
 from lnsgen.solvers.marching.radau.stages import Stages, solve_step
 from lnsgen.solvers.marching.radau.steps import Interval, scheme_of
+from lnsgen.solvers.spectral.stacks import discretise
 from tests.solvers.problems import CASES, case
 
 ROWS = [row for row in json.loads((CASES / "answers.json").read_text()) if row["level"] == "full"]

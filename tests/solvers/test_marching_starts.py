@@ -295,3 +295,37 @@ def test_a_far_peak_over_a_similar_start_is_marched_by_the_box_scheme_and_not_tr
     assert solution.outputs["out"] == pytest.approx(math.sqrt(math.pi), rel=1e-4)
     with pytest.raises(lnsgen.SpecError, match="has no meaning"):
         lnsgen.solve(problem, 2)
+
+
+def insulated(equation, start="T = 0", t=1):
+    return transient(equation, "T_y = 0", "T_y = 0", [start], "T", end=1, t=t)
+
+
+def test_a_narrow_peak_of_heat_capacity_is_not_stepped_over():
+    """The peak stores 0.3 √π of the heat."""
+    solution = lnsgen.solve(insulated("(1 + 30*exp(-(T - 0.5)^2/1e-4))*T_t = T_yy + 1", t=2))
+    assert solution.outputs["out"] == pytest.approx(2 - 0.3 * math.sqrt(math.pi), rel=1e-6)
+
+
+def test_a_very_short_pulse_is_marched_through():
+    solution = lnsgen.solve(insulated("T_t = T_yy + 1 + 1e6*exp(-(t - 0.37)^2/1e-12)"))
+    assert solution.outputs["out"] == pytest.approx(1 + math.sqrt(math.pi), rel=1e-6)
+
+
+@pytest.mark.parametrize("equation", ["T_t = T_yy + 200*(t - 0.5)*(T - 1)", "T_t = T_yy + 400*(t - 0.5)*T"])
+def test_a_mode_that_decays_into_rounding_and_grows_again_is_refused(equation):
+    with pytest.raises(SolveError, match="two marches disagree"):
+        lnsgen.solve(insulated(equation, "T = 2"))
+
+
+def test_the_box_scheme_is_held_to_the_default_march():
+    problem = lnsgen.Problem(
+        variables=["xi", "eta"],
+        unknowns=["u"],
+        equations={"heat": "u_xi = u'' + 1 + 10*exp(-(u - 0.5)^2/1e-8)"},
+        conditions={"eta = 0": ["u' = 0"], "eta = 1": ["u' = 0"], "xi = 0": ["u = 0"]},
+        outputs={"out": "u"},
+        values={"xi": 1},
+    )
+    with pytest.raises(SolveError, match="Use the default solver|settle only"):
+        lnsgen.solve(problem, "full", method="scipy")

@@ -105,6 +105,7 @@ def test_an_inequality_holds_as_it_is_typed(decades, power):
     [
         {"minimize": "log(abs(slope - 2.2))"},
         {"minimize": "log(slope - 2.2) + a"},
+        {"minimize": "a + 1e-3*log(abs(slope - 2.2))"},
         {"maximize": "a + 1e-6/(slope - 2.2)^2"},
         {"maximize": "tan(a*pi/2.2)"},
         {"maximize": "b/(a - 1.1)", "subject_to": "b <= 1"},

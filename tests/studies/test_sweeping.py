@@ -179,3 +179,18 @@ def test_sweep_solve_and_branch_agree_through_an_imperfect_pitchfork():
     cases = lnsgen.sweep(PITCHFORK, cases={"L": generator.uniform(1, 30, 40), "e": generator.uniform(0.001, 0.05, 40)})
     assert (grid.out * grid.e > 0).all() and (cases.out > 0).all()
     assert lnsgen.optimize(PITCHFORK, {"L": (1, 30)}, minimize="out").best == {"L": 1}
+
+
+@pytest.mark.parametrize("amplitudes", [np.logspace(-15, 15, 7), np.logspace(-6, 6, 40)])
+def test_every_row_is_right_on_its_own_scale(amplitudes):
+    problem = ode({"u": "u'' + k*u' = 0"}, ["u = A"], ["u = 0"], "u'", (0, 1), values={"k": 1, "A": 1})
+    table = lnsgen.sweep(problem, {"k": np.linspace(1, 10, 30), "A": amplitudes})
+    exact = table.A * table.k / np.expm1(-table.k)
+    assert (abs(table.out / exact - 1) <= 10 * table.error).all()
+
+
+def test_a_feature_that_only_one_member_of_a_batch_has_is_found():
+    output = "integral(1 + 1e4*exp(-(u - 0.37)^2/1e-8))"
+    problem = ode({"u": "u'' = 0"}, ["u = c"], ["u = 1 + c"], output, (0, 1), values={"c": -50})
+    table = lnsgen.sweep(problem, {"c": np.arange(-100, 100.0)})
+    assert table.out.values == pytest.approx(1 + np.sqrt(np.pi) * (table.c.values == 0), rel=1e-8)

@@ -92,8 +92,11 @@ def factored(coefficient: Expr) -> Expr:
 
 
 def _keeping_exponentials(rewrite: Callable[[Expr], Expr], expression: Expr) -> Expr:
-    """SymPy takes exp(-a) for a denominator, and 1 + exp(-a) then overflows as (exp(a) + 1) exp(-a)."""
-    calls = sorted((call for call in expression.atoms(exp) if call.args[0].could_extract_minus_sign()), key=str)
+    """SymPy takes exp(-a) for a denominator, and splits exp(a - b). Either may overflow where the whole does not."""
+    arguments = {call: expand_mul(call.args[0]) for call in expression.atoms(exp)}
+    calls = sorted(
+        (call for call, each in arguments.items() if each.is_Add or each.could_extract_minus_sign()), key=str
+    )
     hidden = {call: Symbol(f"exp {index}", positive=True) for index, call in enumerate(calls)}
     return rewrite(expression.xreplace(hidden)).xreplace({symbol: call for call, symbol in hidden.items()})
 

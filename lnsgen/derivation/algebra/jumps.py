@@ -30,11 +30,19 @@ def jumps_in(expression: Expr, axes: Collection[str]) -> Iterator[Jump]:
                 yield Jump(test, below, above)
 
 
+def has_branch_cut(expression: Expr, axes: Collection[str]) -> bool:
+    """Whether it holds an angle that may jump along one of the axes: atan2, or atan of a quotient."""
+    inner = (power for call in expression.atoms(sympy.atan) for power in call.atoms(sympy.Pow))
+    parts = *(power.base for power in inner if power.exp.is_negative), *expression.atoms(sympy.atan2)
+    return any(symbol.name in axes for part in parts for symbol in symbols_in(part))
+
+
 def _may_jump(expression: Expr, test: Expr) -> bool:
-    """Not if the test stands only in min, max and powers of abs that are not plainly negative, as in a power law."""
+    """Not if the test stands only in min, max and abs, and nothing that may vanish with it divides."""
     if any(call.args[0] == test for call in expression.atoms(Step, Above, Signum, sympy.sign)):
         return True
     sizes = {call for call in expression.atoms(Abs, Magnitude) if call.args[0] == test}
+    sizes |= {call for call in expression.atoms(Least, Greatest) if test in call.tests}
     divisors = {power.base for power in expression.atoms(sympy.Pow) if power.exp.is_negative}
     return bool(sizes) and any(base in sizes or not symbols_in(base).isdisjoint(symbols_in(test)) for base in divisors)
 
@@ -74,7 +82,7 @@ def _with_sides_chosen(near: Expr) -> Expr:
 def with_plain_steps(product: Expr) -> Expr:
     """The product with s/abs(s) and its kin as two cases, so that they are not 0/0 at the break."""
     known = Mul(*(factor for factor in Mul.make_args(product) if not jets_in(factor)))
-    for size in sorted(known.atoms(Magnitude), key=sympy.default_sort_key):
+    for size in sorted(known.atoms(Abs, Magnitude), key=sympy.default_sort_key):
         test = size.args[0]
         divisors = (base.xreplace({size: test}) for base, power in powers(known).items() if power == -1)
         if test.is_Add and any(

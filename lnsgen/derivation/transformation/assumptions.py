@@ -6,6 +6,7 @@ import sympy
 from sympy import Expr, Mul, S
 
 from lnsgen.derivation.algebra.coefficients import factored, powers
+from lnsgen.derivation.algebra.functions import Magnitude
 from lnsgen.derivation.algebra.jets import symbols_in
 from lnsgen.derivation.algebra.sampling import Sample, close
 from lnsgen.derivation.printing.notation import written
@@ -14,9 +15,10 @@ from lnsgen.errors import SpecError
 
 
 def check_lost_signs(reduction: Reduction, parts: list[Part]) -> None:
-    """M = b²/a² gives b only up to its sign. Refuse a spec that depends on that sign."""
+    """M = b²/a² or |b|/a gives b only up to its sign. Refuse a spec that depends on that sign."""
     scales, sample = reduction.scales, Sample(reduction.definitions)
-    for symbol in reduction.solved.early:
+    sizes = set().union(*(each.atoms(sympy.Abs, Magnitude) for each in scales.definitions.values()))
+    for symbol in sorted(set(reduction.solved.early).union(*map(symbols_in, sizes)), key=str):
         if symbol.is_positive or symbol in scales.variables or symbol in scales.definitions:
             continue
         flip = {symbol: -sample(symbol)}

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+import numpy as np
 import sympy
 from sympy import Expr, Mul, S, Symbol, exp, log
 
@@ -10,7 +11,7 @@ from lnsgen.derivation.algebra.chain_rule import partial
 from lnsgen.derivation.algebra.coefficients import merge_powers, powers, split_power, tidy
 from lnsgen.derivation.algebra.jets import symbols_in
 from lnsgen.derivation.algebra.primitives import Primitive
-from lnsgen.derivation.algebra.sampling import is_zero
+from lnsgen.derivation.algebra.sampling import Sample, is_zero
 from lnsgen.derivation.printing.notation import written
 from lnsgen.derivation.transformation.substitution import Substitution
 from lnsgen.errors import SpecError
@@ -97,6 +98,13 @@ def eliminate(scales: Substitution) -> Elimination:
             if symbol.name not in kept and not is_zero(partial(symbol)(left - right), result.late)
         }
         options = [scales.variables[-1]] if target == scales.eta else sorted(ranks, key=ranks.__getitem__)
+        if target in scales.groups and options:
+            if not (single := [symbol for symbol in options if not _has_two_roots(right, symbol)]):
+                raise SpecError(
+                    f"The group {target} does not fix its constants: two values of {options[0]} give the same {target}."
+                    " Make the group a plain product, and write this formula in the equation."
+                )
+            options = single
         _solve_for_one(left, right, options, target, result)
     return result
 
@@ -139,6 +147,15 @@ def _difficulty(definition: Expr, symbol: Symbol) -> int:
     """0 for a plain factor, 1 for a symbol inside a sum or a function, 2 for one that needs a root."""
     exponent = powers(definition).get(symbol)
     return 1 if exponent is None else 0 if exponent in (1, -1) else 2
+
+
+def _has_two_roots(definition: Expr, symbol: Symbol) -> bool:
+    """Whether it takes one value at two positive values of the symbol, as b/a + a/b does: its slope has a zero."""
+    if symbol in powers(definition) or not definition.is_rational_function(symbol):
+        return False
+    slope = sympy.Poly(sympy.numer(sympy.together(partial(symbol)(definition))), symbol)
+    numbers = [complex(Sample({})(term)).real for term in slope.all_coeffs()]
+    return any(root.real > 0 and not root.imag for root in np.roots(numbers))
 
 
 def _solve_for_one(left: Expr, right: Expr, options: list[Symbol], target: Symbol, result: Elimination) -> None:

@@ -12,7 +12,7 @@ from sympy import Add, Dummy, Expr, Mul, S, Symbol
 from lnsgen.derivation.algebra.coefficients import content_apart, powers
 from lnsgen.derivation.algebra.functions import Cases, Magnitude, break_tests
 from lnsgen.derivation.algebra.jets import Jet, jets_in, symbols_in
-from lnsgen.derivation.algebra.jumps import Jump, jumps_in
+from lnsgen.derivation.algebra.jumps import Jump, has_branch_cut, jumps_in
 from lnsgen.derivation.algebra.terms import collect
 from lnsgen.derivation.printing.notation import written
 from lnsgen.errors import SpecError
@@ -37,14 +37,13 @@ def differentiate(expression: Expr, by: str, text: str, scales: "Substitution") 
         raise SpecError(
             f"In {text}, a flux whose coefficient jumps is differentiated along the layer too. Smooth the jump."
         )
-    if not break_tests(whole := scales.unfolded(expression, groups=False)):
-        return derivative(expression)
+    whole, is_flux = scales.unfolded(expression, groups=False), by in across and bool(jets_in(expression))
     axes = across if by in across else {scales.variable_of.get(scales.name(by), scales.name(by)).name}
-    for jump in jumps_in(whole, axes):
-        if by in across and jets_in(expression):
-            name = f"_flux{len(scales.fluxes) + 1}"
-            flux = scales.fluxes.setdefault(expression, Flux(Jet(name, axes=scales.axes), Dummy(name)))
-            return flux.scale * derivative(flux.unknown)
+    if is_flux and (has_branch_cut(whole, axes) or any(jumps_in(whole, axes))):
+        name = f"_flux{len(scales.fluxes) + 1}"
+        flux = scales.fluxes.setdefault(expression, Flux(Jet(name, axes=scales.axes), Dummy(name)))
+        return flux.scale * derivative(flux.unknown)
+    for jump in () if is_flux else jumps_in(whole, axes):
         if by in across or jump.test.xreplace({scales.name(axis): S.Zero for axis in axes}) != 0:  # not at the start
             _require_no_jump(jump, text, scales)
     return derivative(expression)

@@ -12,8 +12,8 @@ from lnsgen.errors import SolveError
 from lnsgen.numerics import functionals
 from lnsgen.numerics.certify.arguments import features_across, features_of_state
 from lnsgen.numerics.certify.beyond import turns_to_grow, unreached
-from lnsgen.numerics.certify.rounding import formula_errors, probe_rounding
-from lnsgen.numerics.certify.scale import EPS, ROUNDING, SAFETY, ErrorScale
+from lnsgen.numerics.certify.rounding import formula_errors, probe_rounding, residual_rounding
+from lnsgen.numerics.certify.scale import EPS, LOST_DIGITS, ROUNDING, SAFETY, ErrorScale
 from lnsgen.numerics.certify.zero import rows_of, zero_fields
 from lnsgen.numerics.conditions import check_real
 from lnsgen.numerics.grids.elements import missed
@@ -24,9 +24,9 @@ USABLE = 1e-5  # where no tolerance was asked for and the default is out of reac
 NOTED = 1e-9  # a small output gets a note if its relative error is well above this, the tolerance and the others'
 IS_ZERO = "{} is zero to within ±{:.0e}, so its error is relative to the scale of its profile."
 IS_SMALL = "{} is small beside its profile, and is good only to ±{:.0e}."
-LOST_DIGITS = (
-    "loses its digits to rounding in its own formula, by a difference of near-equal terms, or by a small divisor or a "
-    "large factor where the profile has decayed. Rewrite it without that"
+CANCELLED = (
+    "The {} loses its digits to rounding at these values: it takes a difference of near-equal terms. Rewrite it "
+    "without that, or with the first terms of its series."
 )
 NO_LIMIT = (
     "holds a limit at infinity that the profiles do not approach: they meet it only where the domain is cut. "
@@ -77,11 +77,12 @@ def certify(
             margins = np.maximum(margins, EPS * scale.sizes)
         if (inherited := probe_rounding(bound, grid, z)) is not None:
             margins = np.maximum(margins, inherited)
-        if scale.near_zero.any():
-            # A small divisor can magnify the profiles' rounding until it hides an output of ordinary size.
-            hidden = ROUNDING * scale.sizes > USABLE * np.maximum(np.abs(outputs), max(np.abs(z).max(), 1))
-            if hidden.any():
-                raise SolveError(f"The output {names[hidden.argmax()]} {LOST_DIGITS}.")
+        if (shares := residual_rounding(bound, grid, z)) is not None:
+            if shares.max() > allowed:
+                raise SolveError(CANCELLED.format(bound.kernel.describe(int(shares.argmax()))))
+            margins = np.maximum(margins, shares.max() * scale.units)
+        if scale.near_zero.any() and (hidden := scale.hidden(USABLE, np.abs(z).max())).any():
+            raise SolveError(f"The output {names[hidden.argmax()]} {LOST_DIGITS}.")
         for cause, doubt in doubts:
             if doubt is None:
                 continue

@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 
 from lnsgen.numerics import functionals
+from lnsgen.numerics.certify.jitter import JITTER, TRIALS, Jitter, spread
+from lnsgen.numerics.certify.scale import EPS, TINY
+from lnsgen.numerics.certify.sizes import jet_sizes
+from lnsgen.numerics.conditions import off_the_ends
 from lnsgen.numerics.functions import elementary
 from lnsgen.numerics.grids.grid import Array, Grid
-from lnsgen.numerics.kernel import BoundKernel
+from lnsgen.numerics.kernel import BoundKernel, Kernel
 
-TRIALS = 6
 SMALL = 0.03  # a larger share of its profile's height has no more rounding than any error is stated with
-JITTER = 2 * np.finfo(float).eps  # the least change that every number can take
+DISPARATE = 1e4  # terms whose coefficients differ by less cannot cancel to more than the default tolerance
 
 
 def probe_rounding(bound: BoundKernel, grid: Grid, z: Array) -> Array | None:
@@ -23,7 +26,7 @@ def probe_rounding(bound: BoundKernel, grid: Grid, z: Array) -> Array | None:
     for at, profile in zip(bound.probe_positions, bound.probe_profiles(z, grid.eta), strict=True):
         sizes = np.abs(profile + np.zeros(grid.size))
         heights.append(height if at is not None and (height := sizes.max()) < np.inf else 0.0)
-        if heights[-1]:
+        if at is not None and heights[-1]:
             small |= sizes[0 if at == grid.wall else functionals.nearest_point(grid, at)] < SMALL * height
     if not small:
         return None
@@ -31,32 +34,46 @@ def probe_rounding(bound: BoundKernel, grid: Grid, z: Array) -> Array | None:
     return nudge * functionals.output_sizes(bound, values, JITTER * np.maximum(heights, np.abs(values)) / nudge)
 
 
+def may_lose_digits(kernel: Kernel, coefficients: Array) -> Any:
+    """Whether an equation or a condition may: in a coefficient, or between terms far larger than its others.
+
+    The coefficients may have a column for each of several sets of values.
+    """
+    if kernel.module.COEFFICIENTS_CANCEL or kernel.polynomial:
+        return kernel.module.COEFFICIENTS_CANCEL
+    sums = kernel.residuals_only
+    sizes = np.abs(sums.weights * coefficients.take(sums.coefficients, 0).T)
+    return sizes.max(axis=-1) > DISPARATE * sizes.min(axis=-1, initial=np.inf, where=sizes > 0)
+
+
+def residual_rounding(bound: BoundKernel, grid: Grid, z: Array) -> Array | None:
+    """For each equation and condition, its rounding as a share of the terms that the unknowns can make in it."""
+    kernel, count = bound.kernel, len(bound.kernel.equations)
+    if not may_lose_digits(kernel, bound.coefficients):
+        return None
+    jitter, state = Jitter(), off_the_ends(z, grid.eta)
+    noise = EPS * np.abs(bound.coefficients)
+    if kernel.module.COEFFICIENTS_CANCEL:
+        jittered = kernel.module.coefficients(elementary, *_parameters(jitter, bound))
+        noise += [spread(*pair) for pair in zip(jittered, bound.coefficients, strict=True)]
+    partials = bound.linearise(*state)[1]
+    sizes = jet_sizes(kernel, z, grid.length, partials)
+    sizes[sizes < TINY / EPS] = max(sizes.max(), 1.0)
+    natural = np.zeros((kernel.residual_count, grid.size))
+    np.add.at(natural, kernel.partial_rows, np.abs(partials) * sizes[kernel.partial_jets, None])
+    shares = np.nan_to_num(bound.term_sizes(*state, noise) / natural, posinf=0)
+    at_ends = shares[count + np.arange(len(kernel.sides)), np.negative(kernel.sides, dtype=int)]
+    return np.append(np.median(shares[:count], axis=1), at_ends)
+
+
 def formula_errors(bound: BoundKernel, grid: Grid, z: Array) -> Array | None:
     """The absolute error that rounding leaves in each output; None where no formula subtracts functions."""
     kernel, module = bound.kernel, bound.kernel.module
     if not module.CANCELS:
         return None
-    random = np.random.default_rng(0)
-
-    class Jittered(np.ndarray):
-        """An array on which the result of every operation is rounded at random."""
-
-        def __array_wrap__(self, result: Any, *_: Any) -> Any:
-            result = np.asarray(result)
-            if result.dtype.kind == "f":
-                result = result * (1 + JITTER * random.uniform(-1, 1, result.shape))
-            return result.view(Jittered)
-
-    def trials(values: Any) -> Any:
-        return np.repeat(np.asarray(values, float)[..., None], TRIALS, axis=-1).view(Jittered)
-
-    def spread(jittered: Any, plain: Any) -> Array:
-        return np.nan_to_num(
-            np.abs(np.asarray(jittered) + np.zeros(TRIALS) - np.asarray(plain)[..., None]), posinf=0
-        ).max(-1)
-
-    parameters = [trials(bound.values[name]) for name in kernel.parameters]
-    profiles = module.probe_profiles(elementary, trials(z), trials(grid.eta), *parameters)
+    jitter = Jitter()
+    parameters = _parameters(jitter, bound)
+    profiles = module.probe_profiles(elementary, jitter.trials(z), jitter.trials(grid.eta), *parameters)
     errors = []
     for kind, at, *pair in zip(
         kernel.probes, bound.probe_positions, profiles, bound.probe_profiles(z, grid.eta), strict=True
@@ -67,6 +84,10 @@ def formula_errors(bound: BoundKernel, grid: Grid, z: Array) -> Array | None:
         else:
             errors.append(noise[functionals.nearest_point(grid, at)] if at is not None else noise.max())
     probes = functionals.probes(bound, grid, z)
-    moved = trials(probes) + np.outer(errors, np.linspace(-1, 1, TRIALS))
+    moved = jitter.trials(probes) + np.outer(errors, np.linspace(-1, 1, TRIALS))
     pairs = zip(module.outputs(elementary, moved, *parameters), bound.outputs(probes), strict=True)
     return np.array([spread(*pair) for pair in pairs])
+
+
+def _parameters(jitter: Jitter, bound: BoundKernel) -> list[Any]:
+    return [jitter.trials(bound.values[name]) for name in bound.kernel.parameters]

@@ -15,6 +15,10 @@ NEAR_ZERO = 1e-6  # an output below this share of its size is small by cancellat
 ROUNDING = 4e-15  # no error is claimed to be a smaller share of an output's size
 SAFETY = 10  # the true error is promised to be within this many times the estimate
 TINY = 1e-290  # stands for a size of 0, so that 0/0 is 0
+LOST_DIGITS = (
+    "loses its digits to rounding in its own formula, by a difference of near-equal terms, or by a small divisor or a "
+    "large factor where the profile has decayed. Rewrite it without that"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,10 @@ class ErrorScale:
     def is_zero(self, errors: Array) -> Array:
         """Which outputs cannot be told from zero, given their absolute errors."""
         return self.near_zero & (np.abs(self.outputs) <= SAFETY * np.maximum(errors, ROUNDING * self.sizes))
+
+    def hidden(self, usable: float, largest: float) -> Array:
+        """Which outputs of ordinary size a small divisor may hide in the rounding of fields up to the `largest`."""
+        return ROUNDING * self.sizes > usable * np.maximum(np.abs(self.outputs), max(largest, 1))
 
     def stated(self, errors: Array) -> Array:
         """Absolute errors as a result states them: relative to each output, however small, unless it `is_zero`."""

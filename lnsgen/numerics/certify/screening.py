@@ -12,6 +12,7 @@ import numpy as np
 from lnsgen.numerics.certify.arguments import arguments_of, evaluate_argument, features_across, narrowing_arguments
 from lnsgen.numerics.certify.beyond import may_turn
 from lnsgen.numerics.certify.features import suspect_spans
+from lnsgen.numerics.certify.rounding import may_lose_digits
 from lnsgen.numerics.certify.surplus import slack_rows
 from lnsgen.numerics.certify.zero import are_tiny
 from lnsgen.numerics.grids.grid import Array, Grid
@@ -30,6 +31,8 @@ def need_hearing(base: BoundKernel, changes: Mapping[str, Array], grid: Grid, z:
     if varies or limits or subtracts or features_across(base) or slack_rows(kernel):
         return np.ones(len(z), bool)
     needed = np.asarray(are_tiny(kernel, z).any(axis=1))
+    if not kernel.polynomial or kernel.module.COEFFICIENTS_CANCEL:
+        needed |= may_lose_digits(kernel, kernel.bind({**base.values, **changes}).coefficients)
     if unbounded:
         needed |= may_turn(base, changes, grid, z[:, :, -1])
     values: dict[str, Any] = {**base.values, **{name: column[:, None] for name, column in changes.items()}}

@@ -19,8 +19,14 @@ NO_CAUSE = (
     "number multiplies a highest derivative, name it under `values`, so that the search can start from a larger one."
 )
 OVERFLOW = (
-    "The condition {} overflows, or is undefined, at these values: a part of it is beyond 1e308. Divide the unknown by "
-    "that part, or rewrite the condition so that large factors cancel."
+    "The {} overflows, or is undefined, at these values: a part of it is beyond 1e308. Divide the unknown by "
+    "that part, or rewrite it so that large factors cancel."
+)
+NOT_UNIQUE = (
+    "The solution is not unique, or there is none, or rounding would decide it: a multiple of one profile of {} can be "
+    "added, and the equations still hold to rounding. That happens at a resonance, and where exponentially small terms "
+    "fix a level or the place of a shock. Change the values, or add a condition that fixes that profile's size, with a "
+    "free constant to match."
 )
 NO_SIGN = 1e-6  # a coefficient below this share of its usual size may have either sign
 WEAK = 0.05  # one below this share, where the steps shrank to nothing, is on its way to zero
@@ -54,6 +60,9 @@ def _weakest(outline: Outline, matrix: Array) -> str:
 def vanishing_coefficient(outline: Outline, linear: Linearisation, share: float = 0.0) -> str | None:
     """Where a leading coefficient changes sign inside the domain, or falls to this share of its usual size."""
     eta, matrices = linear.eta, _leading(outline, linear)
+    signs = np.sign([*matrices.diagonal(axis1=1, axis2=2).T, np.linalg.det(matrices)])
+    if not share and (signs == signs[:, :1]).all():
+        return None
     scaled = matrices / (np.median(np.abs(matrices).max(axis=2), axis=0) + TINY)[:, None]
     for values in (*scaled.diagonal(axis1=1, axis2=2).T, np.linalg.det(scaled)):
         clear = np.flatnonzero(np.abs(values) > NO_SIGN)

@@ -19,7 +19,7 @@ from lnsgen.numerics.search_inputs import (
     bound_at,
     is_linear,
     outline_of,
-    overflowing_condition,
+    overflowing_residual,
     state_at_start,
     whole_length,
 )
@@ -128,7 +128,7 @@ class NetworkBackend:
         return is_linear(root.bound, root.z, root.eta)
 
     def obstacle(self) -> str | None:
-        return overflowing_condition(self.bound)
+        return overflowing_residual(self.bound)
 
     def retrain(self, stage: Stage, spacing: Spacing, effort: Effort) -> Stage | None:
         """With other units. It inherits the stage's contraction rate."""

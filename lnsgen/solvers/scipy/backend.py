@@ -20,7 +20,7 @@ from lnsgen.numerics.search.boundaries import Array, continued, is_anchored, sta
 from lnsgen.numerics.search.continuation import lengthen, settle
 from lnsgen.numerics.search.diagnosis import OVERFLOW
 from lnsgen.numerics.search.fitting import fit_profiles
-from lnsgen.numerics.search.settings import DECAYED
+from lnsgen.numerics.search.settings import DECAYED, LAYER
 from lnsgen.numerics.search.tail import FarField
 from lnsgen.solvers.scipy.accuracy import Extrapolated, Points, converge
 from lnsgen.solvers.scipy.meshes import (
@@ -39,6 +39,7 @@ from lnsgen.solvers.scipy.model import BoundModel, Model
 ROUTE_CALLS = 400  # what one route may spend, in calls of solve_bvp on a small mesh
 COARSE_NODES, FINE_NODES = 17, 65  # of a first mesh
 TYPICAL_SEED = 0.7  # gives a state in which nothing vanishes but by a condition
+INSIDE = np.array([0.013, 0.41, 0.987])  # shares of the domain, at no place that a spec is likely to single out
 SHARPEST = 1e-7  # a mesh with smaller local errors is not what stops a step
 
 
@@ -175,7 +176,13 @@ class ScipyBackend:
 
     def obstacle(self) -> str | None:
         broken = np.isinf(self.bound.generic_conditions[0])
-        return OVERFLOW.format(self.model.conditions[broken.argmax()]) if broken.any() else None
+        if broken.any():
+            return OVERFLOW.format(f"condition {self.model.conditions[broken.argmax()]}")
+        bound, model = self.bound, self.model
+        eta, p = bound.position(min(bound.length, LAYER) * INSIDE), 1 + np.abs(list(model.free.values()))
+        states = (np.full((len(model.rows), len(eta)), size) for size in (0.5, -0.5, 2.0))
+        broken = np.all([np.isnan(model.fun(eta, y, p, bound.c)[model.tops]) for y in states], axis=0).any(axis=1)
+        return OVERFLOW.format(f"equation {model.equations[broken.argmax()]}") if broken.any() else None
 
 
 def far_state(bound: BoundModel, edge: Array, beyond: Array) -> Array:

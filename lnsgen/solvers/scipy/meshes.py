@@ -74,20 +74,24 @@ class Layer:
             rows[self.bound.model.tops[:, None], ..., np.flatnonzero(eta == self.eta[end])] = 0
         return rows
 
-    @cached_property
-    def orientations(self) -> tuple[int, int]:
-        """The sign of the Jacobian's determinant; and that on a very short domain, with the coefficients frozen."""
-        bound, model = self.bound, self.bound.model
-        if model.free:
-            return 0, 0
-        distance = self.distance if len(self.distance) % 2 else np.append(self.distance, self.length)  # even intervals
+    def linearised(self, distance: Array) -> tuple[Array, Array, Array, Array]:
+        """On a mesh of the same domain, in the form that `numerics.determinant` takes."""
+        bound, at_wall = self.bound, self.bound.model.at_wall
         eta = bound.position(halved(distance))
         slopes = self.slopes(eta, self.spline(eta), self.p)[0].transpose(2, 0, 1)
         _, by_wall, by_edge = bound.conditions(self.y[:, 0], self.y[:, -1], self.p, bound.cut(eta[-1]))
-        ends = by_wall[: model.at_wall], by_edge[model.at_wall :]
-        short = np.full(2, bound.direction * min(self.length, 1) * SHORT_DOMAIN)
+        return np.diff(eta[::2]), slopes, by_wall[:at_wall], by_edge[at_wall:]
+
+    @cached_property
+    def orientations(self) -> tuple[int, int]:
+        """The sign of the Jacobian's determinant; and that on a very short domain, with the coefficients frozen."""
+        if self.bound.model.free:
+            return 0, 0
+        distance = self.distance if len(self.distance) % 2 else np.append(self.distance, self.length)  # even intervals
+        steps, slopes, *ends = self.linearised(distance)
+        short = np.full(2, self.bound.direction * min(self.length, 1) * SHORT_DOMAIN)
         frozen = np.broadcast_to(slopes[len(slopes) // 2 if self.singular else 1], (5, *slopes.shape[1:]))
-        return determinant_sign(np.diff(eta[::2]), slopes, *ends), determinant_sign(short, frozen, *ends)
+        return determinant_sign(steps, slopes, *ends), determinant_sign(short, frozen, *ends)
 
 
 def row_sizes(y: Array) -> Array:

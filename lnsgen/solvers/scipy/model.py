@@ -41,6 +41,8 @@ class Model:
     guess: Callable[..., dict[int, Any]] | None = None
     roots: Callable[..., list[tuple[str, Any, Any]]] | None = None
     features: Callable[..., Sequence[tuple[float, float]]] | None = None
+    unresolved: Callable[..., Sequence[tuple[int, int]]] | None = None
+    cancels: bool = False  # an output's formula takes a difference of functions
 
     @cached_property
     def owners(self) -> Array:
@@ -111,6 +113,6 @@ class BoundModel:
         """
         slopes = self.model.partials(eta, y, np.ones_like(y), p, self.c)
         leading = np.abs(slopes[:, -len(self.model.orders) :]).max(axis=1)
-        vanishing = (leading <= ON_END * np.nanmedian(leading, axis=1, keepdims=True)).any(axis=0)
+        vanishing = (leading <= ON_END * np.median(np.nan_to_num(leading), axis=1, keepdims=True)).any(axis=0)
         singular = vanishing | ~np.isfinite(slopes).all(axis=(0, 1))
         return tuple(end for end in ((0,) if self.half_line else (0, -1)) if singular[end])

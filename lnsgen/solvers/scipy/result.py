@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from lnsgen.numerics.search.backend import NoSolution
-from lnsgen.numerics.search.diagnosis import vanishing_coefficient
+from lnsgen.numerics.search.boundaries import Array
 from lnsgen.numerics.search.settings import Tolerance
 from lnsgen.numerics.search.strategy import find_first
 from lnsgen.numerics.search.values import as_number
 from lnsgen.solvers.scipy.accuracy import Extrapolated
 from lnsgen.solvers.scipy.backend import ScipyBackend, far_state
+from lnsgen.solvers.scipy.checks import judged_errors
 from lnsgen.solvers.scipy.edits import with_current_jacobians
 from lnsgen.solvers.scipy.model import BoundModel, Model
 
@@ -30,11 +31,12 @@ SINGULAR = (
 class Result:
     """`outputs` by name, their estimated relative `errors` and the worst `error`; `y` on the mesh `eta`; `free`."""
 
-    def __init__(self, estimate: Extrapolated, notes: tuple[str, ...] = ()) -> None:
+    def __init__(self, estimate: Extrapolated, errors: Array, notes: tuple[str, ...]) -> None:
+        """The `errors` are absolute."""
         self._layer, self._spline, self.notes = estimate.fine, estimate.spline, notes
         model, scale = self._layer.bound.model, estimate.scale
         self.outputs = dict(zip(model.output_names, estimate.outputs.tolist(), strict=True))
-        self.errors = dict(zip(self.outputs, scale.stated(estimate.errors * scale.units).tolist(), strict=True))
+        self.errors = dict(zip(self.outputs, scale.stated(errors).tolist(), strict=True))
         self.error, self.values = max(self.errors.values(), default=0.0), dict(self._layer.values)
         self.eta, self.y, self.p = self._layer.eta, estimate.spline(self._layer.eta), estimate.p
         self.free = dict(zip(model.free, self.p.tolist(), strict=True))
@@ -110,10 +112,7 @@ def _search(backend: ScipyBackend, tolerance: Tolerance, edits: tuple[str, ...])
     except NoSolution as error:
         ends = " and the ".join("edge" if end else "wall" for end in sorted(backend.singular, reverse=True))
         raise NoSolution(f"{error}{SINGULAR.format(ends) if ends else ''}") from None
-    if cause := vanishing_coefficient(backend.outline, backend.linearise(estimate.coarse)):
-        raise NoSolution(f"No smooth solution: {cause}.")
-    _check_powers(estimate)
-    return Result(estimate, (*notes, *edits))
+    return Result(estimate, judged_errors(backend, estimate, tolerance.accepted), (*notes, *edits))
 
 
 def _check_dropped_terms(bound: BoundModel) -> None:
@@ -123,13 +122,3 @@ def _check_dropped_terms(bound: BoundModel) -> None:
                 f"No decaying solution: this level drops terms of equation {equation} that do not vanish at infinity."
                 " Cut the domain with eta_max, or solve the full PDE with `lnsgen solve`."
             )
-
-
-def _check_powers(estimate: Extrapolated) -> None:
-    bound, eta = estimate.fine.bound, estimate.fine.eta
-    if bound.model.roots:
-        for power, base, exponent in bound.model.roots(eta, estimate.spline(eta), estimate.p, bound.c):
-            if np.any(exponent % 1) and np.min(base) < -100 * max(estimate.error, TOLERANCE) * np.abs(base).max():
-                raise NoSolution(
-                    f"No real solution: the base of the fractional power {power} is negative in the layer."
-                )

@@ -16,7 +16,7 @@ from lnsgen.numerics.kernel import BoundKernel, Kernel
 from lnsgen.numerics.search.backend import Start, Stopped, Values
 from lnsgen.numerics.search.routes import Routes
 from lnsgen.numerics.search.settings import LEAPT, SHORT_DOMAIN
-from lnsgen.numerics.search_inputs import is_linear, outline_of, overflowing_condition, state_at_start
+from lnsgen.numerics.search_inputs import is_linear, outline_of, overflowing_residual, state_at_start
 from lnsgen.solvers.spectral.adaptivity.adaptation import with_features
 from lnsgen.solvers.spectral.adaptivity.planning import least_size
 from lnsgen.solvers.spectral.collocation import collocation, layout_of, singular_ends
@@ -98,7 +98,7 @@ class SpectralBackend(Continuation):
         return is_linear(root.bound, root.z, root.system.eta)
 
     def obstacle(self) -> str | None:
-        return overflowing_condition(self.bound) or undetermined_constant(self.bound)
+        return overflowing_residual(self.bound) or undetermined_constant(self.bound)
 
 
 @lru_cache(maxsize=32)

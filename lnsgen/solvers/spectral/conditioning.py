@@ -10,6 +10,7 @@ from lnsgen.numerics.certify.sizes import jet_sizes
 from lnsgen.numerics.grids.grid import Array, Grid
 from lnsgen.numerics.kernel import BoundKernel
 from lnsgen.numerics.search.backend import NoSolution
+from lnsgen.numerics.search.diagnosis import NOT_UNIQUE
 from lnsgen.numerics.unfolding import stated_text
 from lnsgen.solvers.spectral.adaptivity.adaptation import finer, largest_size, transferred
 from lnsgen.solvers.spectral.collocation import Collocation
@@ -24,12 +25,6 @@ JOINT_ULPS = 3  # how far a joint may be from its break
 LOOSE = (
     "The solution is not unique, or there is none: the equations and conditions hold only derivatives of {0}, so any "
     "constant can be added to it. Give one condition on the value of {0}."
-)
-NOT_UNIQUE = (
-    "The solution is not unique, or there is none, or rounding would decide it: a multiple of one profile of {} can be "
-    "added, and the equations still hold to rounding. That happens at a resonance, and where exponentially small terms "
-    "fix a level or the place of a shock. Change the values, or add a condition that fixes that profile's size, with a "
-    "free constant to match."
 )
 
 

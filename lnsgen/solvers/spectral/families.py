@@ -11,10 +11,11 @@ import numpy as np
 from lnsgen.numerics.certify.scale import EPS, TINY
 from lnsgen.numerics.grids.grid import Array
 from lnsgen.numerics.search.backend import NoSolution
+from lnsgen.numerics.search.diagnosis import NOT_UNIQUE
 from lnsgen.numerics.unfolding import stated_text
 from lnsgen.solvers.spectral.adaptivity.adaptation import ONE_MAP, fitted_grid, transferred
 from lnsgen.solvers.spectral.collocation import Collocation
-from lnsgen.solvers.spectral.conditioning import GOLDEN, NOT_UNIQUE
+from lnsgen.solvers.spectral.conditioning import GOLDEN
 from lnsgen.solvers.spectral.factors import Factors
 from lnsgen.solvers.spectral.newton import DiscreteSolution, factorise
 

@@ -10,8 +10,8 @@ from lnsgen.errors import LnsgenError
 from lnsgen.numerics.certify.scale import SAFETY
 from lnsgen.numerics.functionals import error_scale
 from lnsgen.numerics.solution import Solution
-from lnsgen.solvers.driver import solve_case
 from lnsgen.solvers.marching.outputs import IntegratedKernel
+from lnsgen.solvers.scipy.box.method import march_with_scipy
 
 TOLERANCE = 1e-4  # its three coarsest meshes mostly reach this, and each further one costs four times as much
 LEAST_ERROR = 1e-6  # below this, so few meshes do not estimate their error reliably
@@ -36,7 +36,7 @@ def march_again(full: Solution) -> SecondMarch | None:
     """None if the box scheme has no answer."""
     progress.report("Checking the march by the box scheme")
     try:
-        second = solve_case(full.case, "scipy", TOLERANCE)
+        second = march_with_scipy(full.case, TOLERANCE)
     except LnsgenError:
         return None
     kernel, (ours, theirs) = bind(full.case).kernel, (np.array(list(each.outputs.values())) for each in (full, second))

@@ -46,6 +46,7 @@ class Run:
     u: Array  # at the last station
     z: Array
     leap: float  # the change of the unknowns over the last step, relative
+    decay: float  # their size there as a share of that on the way, up to 1
     xi: Array
     history: dict[str, Array]  # each output at each ξ
 
@@ -63,10 +64,8 @@ class MarchResult:
     def __init__(self, runs: list[Run], cut: Array, least: Array, values: dict[str, float]) -> None:
         rough, best = ((4 * fine.last - coarse.last) / 3 for coarse, fine in pairwise(runs))
         sizes = np.array([np.median(np.abs(each)) for each in runs[-1].history.values()])
-        scale, errors = (
-            ErrorScale(best, sizes),
-            np.abs(best - rough) / 2 + cut + FADED * np.abs(best),
-        )  # a halving gains over 3
+        scale = ErrorScale(best, sizes * runs[-1].decay)
+        errors = np.abs(best - rough) / 2 + cut + FADED * np.abs(best)  # a halving gains over 3
         self.change, errors = np.abs(best - rough), np.maximum(errors, least)
         if runs[-1].leap > max(SETTLES * runs[-2].leap, ACCEPTED):  # the last step lands where the march does not lead
             errors = errors + np.inf
@@ -102,7 +101,8 @@ def march(pde: Pde, values: Any, tol: float | None, eta_max: float | None) -> Ma
     sought, accepted = (SOUGHT, ACCEPTED) if tol is None else (as_number(tol), as_number(tol))
     with np.errstate(all="ignore"):
         marcher = Marcher(pde, values, None if eta_max is None else as_number(eta_max))
-        best, _ = until_agreed(marcher.refine(sought), lambda result: result.error <= sought)
+        best = None  # the finest, since coarse meshes may agree by chance
+        until_agreed((best := each for each in marcher.refine(sought)), lambda result: result.error <= sought)
     if not best or not best.error <= accepted:
         if not best or math.isinf(best.error):
             raise NoSolution(f"The solution does not settle as {pde.xi} nears the station. Choose one before it.")
@@ -172,7 +172,7 @@ class Marcher:
     def run(self, fineness: int) -> Run:
         """Between two breaks ξ goes as a power of s, whose steps are equal, and so crowd after the break."""
         pde, box, count = self.pde, Box(self.pde, self.mesh(fineness)), STEPS * fineness
-        (u, z), totals, stations, found = self.begin(box), np.zeros(pde.along), [], []
+        (u, z), totals, stations, found, heights = self.begin(box), np.zeros(pde.along), [], [], []
         for first, last in pairwise(self.stations):
             power, past = 4 if self.jumps else 2, [(u, z, totals)]
             for s in np.arange(1, count + 1) / count:
@@ -195,11 +195,14 @@ class Marcher:
                     outputs = pde.outputs(Points(box, totals), z[:, points.order], c)
                 past = [(u, z, totals), *past[: len(BDF) - 1]]
                 stations.append(xi)
+                heights.append(np.abs(z.take(box.unknowns, 0)).max())
                 found.append(list(outputs.values()))
         before, after = (each[1].take(box.unknowns, 0) for each in past[1::-1])
         leap = np.abs(after - before).max() / (np.abs([before, after]).max() or 1.0)
         names = list(outputs)[: len(outputs) - pde.along]
-        return Run(box, u, z, leap, np.array(stations), dict(zip(names, np.array(found, float).T, strict=False)))
+        decay = min(heights[-1] / (np.median(heights) or 1.0), 1.0)
+        history = dict(zip(names, np.array(found, float).T, strict=False))
+        return Run(box, u, z, leap, decay, np.array(stations), history)
 
     def begin(self, box: Box) -> tuple[Array, Array]:
         """The state at the start: level 1 if there is one, under the given profiles."""
