@@ -1,9 +1,14 @@
 """Problems to generate, and their generated modules loaded as a user would."""
 
+import json
+import shutil
+import subprocess
 import sys
 from functools import cache
 from pathlib import Path
 from types import ModuleType
+
+import pytest
 
 import lnsgen
 from lnsgen.codegen.driver import sources
@@ -11,6 +16,7 @@ from tests.specs import REFERENCE_SPECS, WITHOUT_LEVELS, spec_file
 from tests.verification.problems import random_tables
 
 CASES = Path(__file__).parents[1] / "cases"
+needs_octave = pytest.mark.skipif(not shutil.which("octave"), reason="Octave is not installed")
 
 
 def dimensionless(equations, conditions, unknowns=("y",), **keys):
@@ -67,3 +73,18 @@ def loaded(text):
 @cache
 def module(name, target, level=2):
     return loaded(texts(name, level)[target])
+
+
+def octave(folder, scripts):
+    """Each named problem's script, run beside its file. Gives what each left in `r`, or the message of its error."""
+    lines = [f"addpath('{Path(__file__).parent / 'octave'}'); results = struct();"]
+    for name, script in scripts.items():
+        text = texts(name)["matlab"].replace("level2_matlab", f"the_{name}")
+        (folder / f"the_{name}.m").write_text(text, encoding="utf-8")
+        lines.append(
+            f"solve = @the_{name}; try, {script}; catch failure, r = failure.message; end; results.{name} = r;"
+        )
+    (folder / "main.m").write_text("\n".join([*lines, "disp(jsonencode(results))"]))
+    done = subprocess.run(["octave", "--no-gui", "--norc", "-q", "main.m"], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)

@@ -2,11 +2,10 @@
 
 import math
 import re
-from unittest import mock
 
 import pytest
 
-from tests.codegen.modules import NAMES, loaded, module, texts
+from tests.codegen.modules import loaded, module, texts
 
 
 def test_the_order_of_the_values_does_not_matter():
@@ -27,12 +26,3 @@ def test_an_edited_condition_is_noticed_too():
     text = texts("falkner_skan")["scipy"]
     slip = loaded(re.sub(r"(at_wall = \[.*?)\bdf\b", r"\1df - ya[2]/2", text, count=1)).solve()
     assert slip.profile("f'", 0) == pytest.approx(slip.profile("f''", 0) / 2) and "bc_jac" in slip.notes[-1]
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_an_unedited_module_keeps_its_jacobians(name):
-    code = module(name, "scipy")
-    entry = "stated_solution" if hasattr(code, "stated_solution") else "first_solution"
-    with mock.patch.object(code, entry, lambda model, *_: model):
-        model = code.solve()
-    assert not code.with_current_jacobians(code.BoundModel(model, None, None))[1]

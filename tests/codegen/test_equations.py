@@ -1,9 +1,14 @@
-"""The emitted equations, Jacobians and residuals against the symbolic system, for every kind of problem."""
+"""The emitted equations, Jacobians and residuals against the symbolic system, for every kind of problem.
+
+The tests that need the modules of every problem are in this file, so that a parallel run emits them once.
+"""
 
 import math
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -13,7 +18,7 @@ import torch
 import lnsgen
 from lnsgen.codegen.first_order import first_order
 from lnsgen.codegen.lowering import steady
-from tests.codegen.modules import NAMES, module, problem, texts
+from tests.codegen.modules import NAMES, module, needs_octave, octave, problem, texts
 
 ETA = np.array([0.3, 0.5, 0.8])
 
@@ -24,6 +29,7 @@ def symbolic(expression, system, point):
     return float(expression.xreplace({symbol: sympy.Float(point[symbol.name]) for symbol in expression.free_symbols}))
 
 
+@cache
 def derived(name):
     return steady(lnsgen.derive(problem(name), 2))
 
@@ -95,3 +101,29 @@ def test_modules_pass_ruff_and_import_neither_lnsgen_nor_sympy(tmp_path):
         words = [sys.executable, "-m", "ruff", *command, "--no-cache", "--config", settings, tmp_path]
         done = subprocess.run(words, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_unedited_module_keeps_its_jacobians(name):
+    code = module(name, "scipy")
+    entry = "stated_solution" if hasattr(code, "stated_solution") else "first_solution"
+    with mock.patch.object(code, entry, lambda model, *_: model):
+        model = code.solve()
+    assert not code.with_current_jacobians(code.BoundModel(model, None, None))[1]
+
+
+@needs_octave
+def test_the_matlab_functions_agree_with_the_scipy_modules(tmp_path):
+    script = """f = solve('functions'); c = f.constants(); m = f.layout(); p = m.free + 0.1; eta = [0.3, 0.5];
+        y = 0.55 + sin((1:sum(m.orders))' * [1, 2])/3; r = cell(1, 7);
+        r{1} = f.fun(eta, y, p, c); r{2} = f.bc(y(:, 1), y(:, 2), p, c);
+        [r{3:4}] = f.fun_jac(eta(1), y(:, 1), p, c); [r{5:7}] = f.bc_jac(y(:, 1), y(:, 2), p, c);
+        r = sprintf('%.17g ', cell2mat(cellfun(@(part) part(:)', r, 'UniformOutput', false)))"""
+    for name, printed in octave(tmp_path, dict.fromkeys(NAMES, script)).items():
+        code, eta = module(name, "scipy"), np.array([0.3, 0.5])
+        y, p = 0.55 + np.sin(np.outer(np.arange(len(code.STATE)) + 1, [1, 2])) / 3, np.add([*code.FREE.values()], 0.1)
+        way = 1 if code.constants().edge > code.constants().wall else -1  # bvp4c's mesh runs from the wall
+        slopes, (by_ya, by_yb, *by_p) = code.fun_jac(eta[:1], y[:, :1], p), code.bc_jac(*y.T[::way], p)
+        parts = [code.fun(eta, y, p), code.bc(*y.T[::way], p), *(slopes if code.FREE else [slopes])]
+        expected = np.concatenate([part.ravel("F") for part in (*parts, *(by_ya, by_yb)[::way], *by_p)])
+        np.testing.assert_allclose(np.array(printed.split(), dtype=float), expected, 1e-10, 1e-12, err_msg=name)

@@ -76,8 +76,8 @@ def test_a_cached_solve_imports_no_heavy_library():
         "import sys, lnsgen; lnsgen.solve('williamson_cylinder_frozen', level=1);"
         "print(sorted({'sympy', 'torch', 'jinja2', 'matplotlib', 'xarray'} & set(sys.modules)))"
     )
-    runs = [subprocess.run([sys.executable, "-c", script], capture_output=True, text=True) for _ in range(2)]
-    assert runs[1].stdout.strip() == "[]"
+    lnsgen.solve("williamson_cylinder_frozen", level=1)
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
 
 
 def test_a_changed_parent_is_derived_again(cli, tmp_path):

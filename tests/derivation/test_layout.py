@@ -46,13 +46,14 @@ def test_common_factors_stay_together():
 def test_the_text_is_the_residual(spec):
     level = "full" if spec in WITHOUT_LEVELS else 2
     system = replace(as_stated(lnsgen.derive(spec, level)), abridge=None)  # with functions of xi spelt out
+    equations = system.equations
     for name, text in as_dict(system)["equations"].items():
         left, right = text.split(" = ")
         difference = expression(f"{left} - ({right})") - plain(system.residuals[name].xreplace({IMAGINARY_UNIT: I}))
         difference = difference.xreplace({sympy.Symbol("pi"): sympy.pi})
         point = {symbol: 0.3 + 0.01 * k for k, symbol in enumerate(sorted(difference.free_symbols, key=str))}
         assert abs(difference.xreplace(point)) < 1e-12
-        equation = system.equations[name]
+        equation = equations[name]
         assert (equation.lhs - equation.rhs - system.residuals[name]).expand() == 0
 
 

@@ -2,6 +2,7 @@ import json
 import re
 from dataclasses import replace
 from decimal import Context, localcontext
+from functools import cache
 from math import inf
 from pathlib import Path
 from random import Random
@@ -16,13 +17,19 @@ from tests.verification.problems import random_tables, random_verification
 
 HERE = Path(__file__).parent
 ALL = [*REFERENCE_SPECS, *HERE.glob("specs/*.toml")]
+verified = cache(lnsgen.verify)
 
 
 @pytest.mark.parametrize("path", sorted(ALL), ids=lambda path: path.stem)
 def test_every_spec_verifies(path):
-    verification = lnsgen.verify(path)
+    verification = verified(path)
     assert verification.ok, verification
     assert set(lnsgen.load(path).statement.equations) < {check.name for check in verification.checks}
+
+
+def test_every_check_of_the_williamson_cylinder_is_a_proof():
+    checks = verified(spec_file("williamson_cylinder")).as_dict()["checks"]
+    assert {check["proof"] for check in checks} == {"symbolic"}
 
 
 @pytest.mark.parametrize("seed", range(5))

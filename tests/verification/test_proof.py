@@ -67,10 +67,6 @@ def test_the_product_rule_holds_and_a_slip_in_it_does_not(u, v):
     assert not is_proved(f"diff(({u})*({v}), x)", rule.replace(") + (", ") - (", 1))
 
 
-def test_every_check_of_the_williamson_cylinder_is_a_proof():
-    assert {check["proof"] for check in lnsgen.verify("williamson_cylinder").as_dict()["checks"]} == {"symbolic"}
-
-
 def test_a_printed_equation_may_be_a_combination(tmp_path):
     def check(species):
         (tmp_path / "printed.toml").write_text(f"""level = 1\nequations = {{ species = "{species}" }}""")
