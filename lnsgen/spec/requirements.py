@@ -5,6 +5,7 @@ from typing import Any
 
 from lnsgen.errors import SpecError
 from lnsgen.spec.limits import ZERO
+from lnsgen.spec.wording import capitalised, listed
 
 
 def is_broken(kind: str, value: Any) -> Any:
@@ -15,5 +16,4 @@ def is_broken(kind: str, value: Any) -> Any:
 def check_requirement(kind: str, value: float, reason: str, values: Mapping[str, float]) -> None:
     """`values` are those of the parameters that it depends on."""
     if is_broken(kind, value):
-        listed = ", ".join(f"{name} = {number:g}" for name, number in values.items())
-        raise SpecError(f"With {listed}, {reason}." if listed else f"{reason[0].upper()}{reason[1:]}.")
+        raise SpecError(f"With {listed(values)}, {reason}." if values else f"{capitalised(reason)}.")
