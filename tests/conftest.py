@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -6,13 +7,20 @@ from hypothesis import settings
 
 from lnsgen.cli.main import main
 
+# Workers whose PyTorch threads compete for the cores train thirty times more slowly.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True, scope="session")
 def private_cache(tmp_path_factory):
-    os.environ.setdefault("LNSGEN_CACHE", str(tmp_path_factory.mktemp("cache")))
+    """The workers of one run share it, so that each kernel is derived once."""
+    base = tmp_path_factory.getbasetemp()
+    os.environ.setdefault("LNSGEN_CACHE", str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"))
+    gc.freeze()  # the libraries and the collected tests need not be searched for garbage again and again
 
 
 @pytest.fixture

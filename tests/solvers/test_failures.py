@@ -48,7 +48,7 @@ def test_a_field_that_cannot_decay_is_named():
         (({"y": "(1 + eta)*y'' + y' = 0"}, ["y = 1"], ["y = 0"], "y'"), "No decaying solution: y"),
         (({"y": "y'' + y = 0"}, ["y = 1"], ["y = 0"], "y'"), "does not settle"),
         (({"y": "y'' = 0"}, ["y' = 1"], ["y' = 1"], "y", (0, 1)), "not unique.* only derivatives of y"),
-        (({"y": "y'' + pi^2*y = 1"}, ["y = 0"], ["y = 0"], "y'", (0, 1)), "singular"),
+        (({"y": "y'' + pi^2*y = 1"}, ["y = 0"], ["y = 0"], "y'", (0, 1)), "not unique.* at a resonance"),
         (({"y": "y'' = y^(3/2)"}, ["y = -1"], ["y = 1"], "y'", (0, 1)), "base of the power .* is negative"),
         ((*BLASIUS, "integral(f')"), "output out does not settle"),
         ((*BLASIUS, "at(f, inf)"), "output out does not settle"),

@@ -327,5 +327,5 @@ def test_the_box_scheme_is_held_to_the_default_march():
         outputs={"out": "u"},
         values={"xi": 1},
     )
-    with pytest.raises(SolveError, match="Use the default solver|settle only"):
+    with pytest.raises(SolveError, match="Use the default solver"):
         lnsgen.solve(problem, "full", method="scipy")

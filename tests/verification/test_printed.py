@@ -170,3 +170,16 @@ def test_a_bad_file_is_refused_by_name(compare, text, words):
 def test_options_may_not_contradict_the_file(compare):
     with pytest.raises(SpecError, match="its level is 2"):
         compare(equations(energy=ENERGY), level=1)
+
+
+@pytest.mark.parametrize("source", ["step(eta - 1)", "max(eta, 1)", "piecewise(1, eta < 1, 2)", "sech(eta)"])
+def test_every_function_of_the_notation_may_be_printed(tmp_path, source):
+    problem = lnsgen.Problem(
+        variables=["eta"],
+        unknowns=["u"],
+        equations={"heat": f"u'' = u*{source}"},
+        conditions={"eta = 0": ["u = 1"], "eta = 2": ["u = 0"]},
+    )
+    for factor, ok in (1, True), (2, False):
+        (tmp_path / "printed.toml").write_text(equations("", heat=f"u'' = {factor}*u*{source}").replace(G_AND_H, ""))
+        assert lnsgen.verify(problem, against=tmp_path / "printed.toml").ok is ok

@@ -87,7 +87,7 @@ class ImaginaryUnit(Operator):
 
 
 IMAGINARY_UNIT = ImaginaryUnit(S.NegativeOne)
-_PARTS = {function.notation: function for function in (RealPart, ImaginaryPart, Conjugate, Argument)}
+COMPLEX_PARTS = {function.notation: function for function in (RealPart, ImaginaryPart, Conjugate, Argument)}
 
 
 def apply_complex(
@@ -99,4 +99,4 @@ def apply_complex(
     if name == "abs" and (unknowns or any(part.has(ImaginaryUnit) for part in (argument, *abbreviations.values()))):
         real = all(isinstance(symbol, Jet) and symbol.field not in unknowns for symbol in symbols_in(argument))
         return None if real and not argument.has(ImaginaryUnit) else Modulus(argument)
-    return _PARTS[name](argument) if name in _PARTS else None
+    return COMPLEX_PARTS[name](argument) if name in COMPLEX_PARTS else None

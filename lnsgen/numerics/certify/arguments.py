@@ -107,13 +107,16 @@ def features_of_state(
     return tuple(distinct(found))
 
 
-def passes_feature(kernel: Kernel, values: Mapping[str, Any], states: Array, eta: Array) -> bool:
+def passes_feature(kernel: Kernel, values: Mapping[str, Any], states: Array, eta: Array, poles: bool = True) -> bool:
     """Whether a function of the unknowns may change abruptly within a step of a march or of a curve of solutions.
 
     The states run by `STEP_SHARES`, jet and point, and a value may be a column with an entry for each share. A front
-    that stands in the layer at both ends of the step does not count, since the step feels it.
+    that stands in the layer at both ends of the step does not count, since the step feels it. A root or a divisor
+    that touches zero looks the same however short the step, so a short one goes without `poles`.
     """
     for index, (kind, *_) in narrowing_arguments(kernel):
+        if kind != TRANSITION and not poles:
+            continue
         rows = evaluate_argument(kernel, index, values, states.transpose(1, 0, 2), eta) + np.zeros(states[:, 0].shape)
         changes = np.abs(np.diff(rows if kind == TRANSITION else np.log(np.abs(rows)), axis=0))
         passed = any(suspect_spans(kind, column, 0.0) for column in rows.T[(changes > 1 / 2).any(axis=0)])

@@ -16,22 +16,22 @@ from lnsgen.numerics.functions import elementary
 from lnsgen.numerics.grids.grid import Array, Grid
 from lnsgen.numerics.kernel import BoundKernel, Kernel
 
+STEP = 1e-30  # a complex step
 SMALL = 0.03  # a larger share of its profile's height has no more rounding than any error is stated with
 DISPARATE = 1e4  # terms whose coefficients differ by less cannot cancel to more than the default tolerance
 
 
 def probe_rounding(bound: BoundKernel, grid: Grid, z: Array) -> Array | None:
     """What the outputs inherit from the rounding of whole profiles; None unless they read a small part of one."""
-    heights, small = [], False
-    for at, profile in zip(bound.probe_positions, bound.probe_profiles(z, grid.eta), strict=True):
-        sizes = np.abs(profile + np.zeros(grid.size))
-        heights.append(height if at is not None and (height := sizes.max()) < np.inf else 0.0)
-        if at is not None and heights[-1]:
-            small |= sizes[0 if at == grid.wall else functionals.nearest_point(grid, at)] < SMALL * height
-    if not small:
+    positions = bound.probe_positions
+    points = [0 if at in (None, grid.wall) else functionals.nearest_point(grid, at or 0.0) for at in positions]
+    heights = np.maximum.reduce(np.abs(z), 1)[:, None]
+    profiles = bound.probe_profiles(z.take(points, 1) + STEP * 1j * heights, grid.eta.take(points))
+    read = [0j if positions[k] is None or not np.ndim(each) else each[k] for k, each in enumerate(profiles)]
+    if not any(SMALL * abs(value.imag) > STEP * abs(value.real) for value in read):
         return None
-    values, nudge = functionals.probes(bound, grid, z), functionals.NUDGE
-    return nudge * functionals.output_sizes(bound, values, JITTER * np.maximum(heights, np.abs(values)) / nudge)
+    sizes, nudge = np.nan_to_num(np.abs(np.imag(read)) / STEP, posinf=0), functionals.NUDGE
+    return nudge * functionals.output_sizes(bound, functionals.probes(bound, grid, z), JITTER * sizes / nudge)
 
 
 def may_lose_digits(kernel: Kernel, coefficients: Array) -> Any:

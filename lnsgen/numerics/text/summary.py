@@ -1,13 +1,13 @@
 """A solution as text, for a terminal."""
 
 import math
-from collections.abc import Sequence
 from textwrap import wrap
 
 from lnsgen.numerics.certify.scale import TINY
 from lnsgen.numerics.solution import Solution
 from lnsgen.numerics.text.decimals import PLACES, fixed
 from lnsgen.spec.syntax.labels import shown_name
+from lnsgen.spec.wording import aligned
 
 MOST_DIGITS = 12
 
@@ -20,12 +20,6 @@ def supported(value: float, error: float) -> str:
     if not value:
         digits = 2
     return f"{value + 0.0:#.{digits}g}".removesuffix(".")
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """The lines of a table, with its columns lined up."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def facts(solution: Solution) -> list[str]:

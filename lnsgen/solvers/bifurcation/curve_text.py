@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterable
 
-from lnsgen.numerics.text.summary import aligned, supported
+from lnsgen.numerics.text.summary import supported
 from lnsgen.solvers.bifurcation.curve import Branch, BranchSolution
 from lnsgen.spec.syntax.labels import shown_name
 from lnsgen.spec.units.check import output_units
+from lnsgen.spec.wording import aligned
 
 STABILITY = {True: "stable", False: "unstable", None: "neutral"}
 TRUNCATED = (

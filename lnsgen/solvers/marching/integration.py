@@ -37,6 +37,7 @@ GROWTH = 1.25  # of the number of points, when a sublayer is given a new map
 SETTLED = 1e4  # nearer to a jump than this, steps are so short that they magnify the noise of a change of grid
 MOST_GROWTH = 5.0  # powers of e in one step; an implicit step damps a mode that grows by many more
 BLIND = 2 * GRID_NOISE  # the excess of a step that may have missed something, which about halves it
+NARROWEST = 1e-6  # a step, in the logarithm of the distance, that is still searched for the peak of a divisor
 MOST_REGRIDS = 300  # between two breaks; a layer that grows a millionfold takes about 50
 Resolved = tuple[Step, DiscreteSolution]  # a step, and the state at its end
 
@@ -196,12 +197,12 @@ class Stepper:
     def _is_blind(self, step: Step, root: DiscreteSolution) -> bool:
         """Whether a step may have passed over a function of the unknowns, or damped a mode that grows."""
         interval, evolution = step.interval, self.evolution
-        stations = interval.station(interval.distance(STEP_SHARES))
-        values = {**root.bound.values, evolution.axis: stations[:, None]}
-        if narrowing_arguments(root.bound.kernel) and passes_feature(
-            root.bound.kernel, values, step.at(stations)[:, -1], root.grid.eta
-        ):
-            return True
+        if narrowing_arguments(kernel := evolution.kernel):
+            stations = interval.station(interval.distance(STEP_SHARES))
+            values = {**root.bound.values, evolution.axis: stations[:, None]}
+            poles = interval.size > NARROWEST and not interval.self_starting
+            if passes_feature(kernel, values, step.at(stations)[:, -1], root.grid.eta, poles):
+                return True
         # From a singular start, and with second derivatives, the solution is the one without its growing modes.
         plain = not (self.start.singular or evolution.slab or step.backflow) and interval.fading == 1
         return plain and grows_faster(evolution, root, MOST_GROWTH / interval.speed(np.ones(1))[0])

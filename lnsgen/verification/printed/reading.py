@@ -8,7 +8,10 @@ from typing import Any
 import sympy
 from sympy import Expr, Symbol
 
+from lnsgen.derivation.algebra.functions import apply_function
 from lnsgen.derivation.algebra.jets import Jet
+from lnsgen.derivation.algebra.operators import COMPLEX_PARTS
+from lnsgen.derivation.algebra.tabulated import tabulated
 from lnsgen.derivation.system import System
 from lnsgen.errors import SpecError, nearest
 from lnsgen.spec.limits import CLOSURES
@@ -100,7 +103,7 @@ def _axes(system: System) -> dict[str, Symbol]:
 
 @dataclass(frozen=True)
 class _Reader(TreeReader):
-    """Reads one entry of the file, with SymPy's own functions and the verifier's chain rule."""
+    """Reads one entry of the file, with the verifier's chain rule."""
 
     statement: Statement
     system: System
@@ -131,4 +134,9 @@ class _Reader(TreeReader):
         return expression
 
     def call(self, node: syntax.Call) -> Expr:
-        return getattr(sympy, "Abs" if node.function == "abs" else node.function)(*map(self, node.arguments))
+        function, parts = node.function, list(map(self, node.arguments))
+        if function in syntax.FUNCTIONALS or function in COMPLEX_PARTS:
+            raise SpecError(f"{self.where}: printed equations and conditions cannot hold {function}(...).")
+        if function in self.statement.data:
+            return tabulated(self.statement.data[function])(*parts)
+        return sympy.Abs(*parts) if function == "abs" else apply_function(function, *parts)
