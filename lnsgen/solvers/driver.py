@@ -12,7 +12,7 @@ from lnsgen.numerics.case import Case
 from lnsgen.numerics.options import check_choice, check_domain, checked_tol
 from lnsgen.numerics.solution import Solution
 from lnsgen.solvers.certification import certified, certified_march
-from lnsgen.solvers.spectral.driver import as_solution, solve_spectral
+from lnsgen.solvers.spectral.driver import solve_whole
 
 METHODS = ("spectral", "scipy")
 
@@ -73,5 +73,5 @@ def solve_case(case: Case, method: str = "spectral", tol: float | None = None) -
     else:
         bound = bind(case)
         check_domain(bound, case.eta_max)
-        solution = as_solution(case, *solve_spectral(case, bound, tol), tol)
+        solution = solve_whole(case, bound, tol)
     return replace(solution, seconds=perf_counter() - began)

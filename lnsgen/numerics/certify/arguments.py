@@ -22,6 +22,7 @@ from lnsgen.numerics.grids.grid import Grid
 from lnsgen.numerics.kernel import Array, BoundKernel, Kernel
 
 LEAST_NOISE = 1e-10  # what Newton's iteration may leave in a state whose coefficients fall further
+DECAYED = 0.01  # of a divisor's largest size: where it stays below this, as in a far field, its changes may be noise
 STEP_SHARES = np.arange(-1, 10) / 8  # one beyond each end, to bracket a turning point in the first or the last gap
 
 
@@ -118,8 +119,10 @@ def passes_feature(kernel: Kernel, values: Mapping[str, Any], states: Array, eta
         if kind != TRANSITION and not poles:
             continue
         rows = evaluate_argument(kernel, index, values, states.transpose(1, 0, 2), eta) + np.zeros(states[:, 0].shape)
-        changes = np.abs(np.diff(rows if kind == TRANSITION else np.log(np.abs(rows)), axis=0))
-        passed = any(suspect_spans(kind, column, 0.0) for column in rows.T[(changes > 1 / 2).any(axis=0)])
+        sizes = np.abs(rows)
+        varied = (np.abs(np.diff(rows if kind == TRANSITION else np.log(sizes), axis=0)) > 1 / 2).any(axis=0)
+        varied &= kind == TRANSITION or sizes.max(axis=0) > DECAYED * sizes.max()
+        passed = any(suspect_spans(kind, column, 0.0) for column in rows.T[varied])
         if passed and not all(suspect_spans(kind, row, 0.0) for row in rows[[1, -2]]):
             return True
     return False

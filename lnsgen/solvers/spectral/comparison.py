@@ -28,6 +28,7 @@ class Refined:
     scale: ErrorScale
     at_rounding: bool = False  # they differ by no more than rounding does, so finer grids would not help
     sequence: tuple[DiscreteSolution, ...] = ()  # roots on ever longer domains, if the outputs are the limit of theirs
+    power_tail: DiscreteSolution | None = None  # a root that shows one, if the outputs did not need that limit
 
     @property
     def error(self) -> float:

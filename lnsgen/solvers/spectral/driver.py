@@ -15,7 +15,7 @@ from lnsgen.numerics.solution import Solution
 from lnsgen.numerics.threads import one_thread
 from lnsgen.solvers.spectral.backend import SpectralBackend
 from lnsgen.solvers.spectral.comparison import Refined
-from lnsgen.solvers.spectral.slow_decay import limiting_state
+from lnsgen.solvers.spectral.slow_decay import limiting_state, with_far_profiles
 
 TOLERANCE = 1e-9
 AT_SWITCH = (
@@ -39,6 +39,15 @@ def solve_spectral(case: Case, bound: BoundKernel, tol: float | None = None) -> 
         raise SolveError(AT_SWITCH.format(switches[0]) if switches else str(error)) from None
 
 
+def solve_whole(case: Case, bound: BoundKernel, tol: float | None = None) -> Solution:
+    """One solution by itself, whose profiles are worth more work than those of a study's many."""
+    refined, notes = solve_spectral(case, bound, tol)
+    if refined.power_tail:
+        with one_thread, np.errstate(all="ignore"):
+            refined = with_far_profiles(refined, tol or TOLERANCE)
+    return as_solution(case, refined, notes, tol)
+
+
 def as_solution(case: Case, refined: Refined, notes: tuple[str, ...], tol: float | None = None) -> Solution:
     """The result, if it passes the judge."""
     bound, grid, z = refined.fine.bound, refined.fine.grid, refined.fine.z
@@ -47,7 +56,7 @@ def as_solution(case: Case, refined: Refined, notes: tuple[str, ...], tol: float
     )
     if refined.sequence:
         grid, z = limiting_state(refined.sequence)
-        notes += (EXTRAPOLATED,)
+        notes += () if refined.power_tail else (EXTRAPOLATED,)
     return Solution(
         case=case.as_solved(bound),
         method="spectral",

@@ -46,7 +46,6 @@ NEARLY_RESOLVED = 100  # times the tolerance: a tail that a few more points on t
 SENSITIVE = 100  # an amplification of rounding errors above which they are measured
 SETBACKS = 3  # of each kind: longer domains that Newton's iteration fails on, or that show a layer at the edge
 PROFILE_REMAINDER = 1e-5  # profiles whose power-law tail is cut off above this are extrapolated, even if outputs agree
-STEEP_POWER = 3.5  # so are those that fall more slowly than this, which are still read far out, at η = 1000
 EXPLAINED = 1e-3  # of an error, if single roundings cause this much: a whole solve makes hundreds of them
 TOO_FAR = (
     "A source or an output reaches out to {} = {:.3g}, which is further than a domain can be lengthened. Rescale that "
@@ -74,9 +73,8 @@ def refine(continuation: Continuation, root: DiscreteSolution, tol: float, doubt
     if best and not np.isfinite(best.outputs).all():
         note_zero_fields(best.fine.bound, best.fine.grid, best.fine.z)
     tail = grids.power_tail
-    cut_off = best and agreed and grids.remainder(best.fine) <= max(PROFILE_REMAINDER, tol)
-    if tail and cut_off and decay_power(tail) > STEEP_POWER:
-        tail = None
+    if tail and best and agreed and grids.remainder(best.fine) <= max(PROFILE_REMAINDER, tol):
+        best.power_tail, tail = tail, None
     if tail and (limit := extrapolate(continuation, tail, tol)):
         best = limit if not best or limit.error <= max(best.error, tol) or not math.isfinite(best.error) else best
     if continuation.unbounded and best and not best.error <= tol and grids.first and grids.first.length < WINDOW_LENGTH:

@@ -1,6 +1,7 @@
 """Far fields for which no domain is long enough: roots on a sequence of lengths, and their limit."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, pairwise
 
 import numpy as np
@@ -9,7 +10,7 @@ from lnsgen.numerics import functionals
 from lnsgen.numerics.certify.agreement import until_agreed
 from lnsgen.numerics.grids.grid import Array, Grid
 from lnsgen.solvers.spectral.adaptivity.adaptation import far_field, largest_size, transferred
-from lnsgen.solvers.spectral.adaptivity.planning import unreached_by
+from lnsgen.solvers.spectral.adaptivity.planning import decay_power, unreached_by
 from lnsgen.solvers.spectral.comparison import Refined, compare, iteration_tolerance, with_earlier
 from lnsgen.solvers.spectral.conditioning import rounding_errors
 from lnsgen.solvers.spectral.continuation import PATIENT, Continuation, is_longest
@@ -19,6 +20,7 @@ IN_SIGHT = 0.03  # a remainder below which the far field's law of decay shows
 FEWEST_POINTS, MOST_POINTS = 96, 128  # of the grids, whose own error must not disturb the sequence
 FEWEST_LENGTHS, MOST_LENGTHS = 5, 24
 POWER_RATIO, POWER_LENGTHS = 2**0.75, 14  # lengths over three decades
+STEEP_POWER = 3.5  # a tail that falls faster is below 1e-10 at η = 1000
 WYNN_COLUMNS = 9  # they remove four powers; more would only magnify rounding
 CONVERGING = 0.85  # the largest ratio of successive steps of a sequence that is taken to converge
 COMBINED = 5  # roots that make up extrapolated profiles
@@ -62,10 +64,7 @@ def in_window(continuation: Continuation, root: DiscreteSolution, tol: float) ->
 
 def extrapolate(continuation: Continuation, root: DiscreteSolution, tol: float) -> Refined | None:
     """The outputs' limit, where the far field falls as a power of η."""
-    roots = tuple(
-        islice(length_sequence(continuation, root, POWER_RATIO, iteration_tolerance(tol) / 10), POWER_LENGTHS)
-    )
-    if len(roots) < FEWEST_LENGTHS:
+    if not (roots := _power_sequence(continuation, root, tol)):
         return None
     table = np.array([functionals.evaluate(root.bound, root.grid, root.z) for root in roots])
     values, bounds = np.array([limit(sequence) for sequence in table.T]).reshape(-1, 2).T
@@ -73,6 +72,20 @@ def extrapolate(continuation: Continuation, root: DiscreteSolution, tol: float) 
         bounds = np.maximum(bounds, rounding_errors(roots[0], table[0]))
     scale = functionals.error_scale(root.bound, root.grid, root.z, values)
     return Refined(roots[-2], roots[-1], values, scale.relative(bounds), False, scale, sequence=roots)
+
+
+def with_far_profiles(refined: Refined, tol: float) -> Refined:
+    """With the roots from which its profiles are extrapolated, if they fall so slowly that they are read far out."""
+    root = refined.power_tail
+    if not root or decay_power(root) > STEEP_POWER or len(root.grid.elements) > 1:
+        return refined
+    return replace(refined, sequence=_power_sequence(Continuation(root.bound, None), root, tol))
+
+
+def _power_sequence(continuation: Continuation, root: DiscreteSolution, tol: float) -> tuple[DiscreteSolution, ...]:
+    """None at all if there are too few."""
+    roots = length_sequence(continuation, root, POWER_RATIO, iteration_tolerance(tol) / 10)
+    return found if len(found := tuple(islice(roots, POWER_LENGTHS))) >= FEWEST_LENGTHS else ()
 
 
 def limit(sequence: Array) -> tuple[float, float]:
