@@ -21,6 +21,7 @@ SECTIONS = (
     "survey",
     "models",
     "manufactured",
+    "constants",
 )
 
 if __name__ == "__main__":

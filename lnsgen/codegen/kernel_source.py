@@ -83,7 +83,7 @@ class _Tables:
             "PARTIALS": tuple((row, jets.index(jet)) for row, jet in slopes),
             "TERMS": tuple(terms),
             "MONOMIALS": tuple(monomials),
-            "COEFFICIENTS_CANCEL": may_cancel(self.coefficients, lowered.system),
+            "COEFFICIENTS_CANCEL": may_cancel(map(_apart_from_series, self.coefficients), lowered.system),
             "POLYNOMIAL": all(factor.is_polynomial() for factor in self.factors),
             "DEPENDENCIES": tuple(parameters_in(coefficient, lowered.system) for coefficient in self.coefficients),
             "NONZERO": nonzero,
@@ -159,6 +159,10 @@ def _description(lowered: Lowered, state: list[Jet], rates: list[Jet]) -> dict[s
         "PARAMETERS": _names(system.parameters),
         "OUTPUTS": tuple(system.outputs),
         "PROBES": tuple(probe.kind for probe in system.probes.values()),
+        "PROBED_JETS": tuple(
+            tuple(row for row, jet in enumerate([*state, *rates]) if jet in jets_in(probe.profile))
+            for probe in system.probes.values()
+        ),
         "PROFILES": tuple(system.profiles),
         "NOTES": system.notes,
     }
@@ -223,6 +227,11 @@ def _with_common_parts(expressions: list[Expr], names: dict[Symbol, str]) -> tup
 def _guesses(lowered: Lowered) -> dict[str, list[Expr]]:
     derivative, guess = across(lowered.system.eta), lowered.system.guess
     return {u.name: derivative.up_to(order, guess[u.name]) for u, order in lowered.orders.items() if u.name in guess}
+
+
+def _apart_from_series(expression: Expr) -> Expr:
+    """With a symbol for each part that has a series near ξ = 0, and so keeps its digits."""
+    return expression.xreplace({part: sympy.Dummy() for part in expression.atoms(sympy.Piecewise)})
 
 
 def _without_series(expression: Expr) -> Expr:

@@ -71,7 +71,7 @@ class Case:
     def at(self, changes: Mapping[str, Any]) -> "Case":
         """The same case with these values over its own."""
         values = {**self.values, **changes}
-        if self._has_constants(values):
+        if self.has_constants(values):
             kept = self.problem.formulas.overlay(self.problem.values, _numbers(self.values), _numbers(changes))
             values = {name: SEPARATION if math.isnan(value) else value for name, value in kept.items()}
         return Case(self.problem, self.level, self.closure, values, self.eta_max)
@@ -79,7 +79,7 @@ class Case:
     def as_solved(self, bound: BoundKernel) -> "Case":
         """The case as a result states it: with the value of every parameter, and the closure that took effect."""
         values = dict(bound.values)
-        if self._has_constants(self.values):
+        if self.has_constants(self.values):
             values = self._with_constants(values)
         return Case(self.problem, bound.kernel.level, bound.kernel.closure, values, self.eta_max)
 
@@ -97,7 +97,7 @@ class Case:
         listed = (*formulas.constants, *statement.dimensional, *given)
         return {name: known[name] for name in listed if not math.isnan(known.get(name, math.nan))} | parameters
 
-    def _has_constants(self, values: Mapping[str, Any]) -> bool:
+    def has_constants(self, values: Mapping[str, Any]) -> bool:
         """Whether dimensional constants stand for some groups."""
         statement, formulas = self.problem.statement, self.problem.formulas
         return bool(statement.dimensional) or any(n not in statement.valued and formulas.holders(n) for n in values)

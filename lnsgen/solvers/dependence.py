@@ -15,7 +15,7 @@ def parameters_at(case: Case, parameters: Sequence[str], name: str, value: float
 
 def dependents(case: Case, parameters: Sequence[str], name: str, value: float) -> dict[str, float]:
     """The other parameters that change with this name, each with its derivative by it at this value."""
-    if not math.isfinite(value):
+    if not math.isfinite(value) or not case.has_constants({**case.values, name: value}):
         return {}
     low, high = (value * (1 - STEP), value * (1 + STEP)) if value else (0.0, STEP)
     below, above = (parameters_at(case, parameters, name, end) for end in (low, high))

@@ -11,12 +11,14 @@ from lnsgen.errors import SolveError, SpecError, nearest
 from lnsgen.numerics import functionals
 from lnsgen.numerics.certify.arguments import break_shifts, features_of_state
 from lnsgen.numerics.certify.judge import USABLE
+from lnsgen.numerics.conditions import edge_rows
 from lnsgen.numerics.grids.elements import Elements
 from lnsgen.numerics.grids.grid import Array, Grid
 from lnsgen.numerics.kernel import BoundKernel, Kernel
 from lnsgen.numerics.profiles import Profiles
+from lnsgen.numerics.search.boundaries import remainders
 from lnsgen.numerics.search.tail import ABOVE_NOISE
-from lnsgen.numerics.search_inputs import far_field_of
+from lnsgen.numerics.search_inputs import FAR_FLOOR
 from lnsgen.numerics.threads import one_thread
 from lnsgen.solvers.spectral.adaptivity.adaptation import far_field, finer, largest_size, transferred
 from lnsgen.solvers.spectral.collocation import Collocation
@@ -121,17 +123,14 @@ def _resolved_steps(
     decayed = max(DECAYED, ABOVE_NOISE * far_field(root).remainders.max(initial=0) ** 0.5) if unbounded else np.inf
     while True:
         system, steps = root.system, _steps(root, names)
-        tails, remainders = [0.0], [0.0]
+        tails, blend = [0.0], np.zeros_like(root.z)  # the latter has each derivative on its own scale
         for name, (_, _, z) in zip(names, steps, strict=True):
             natural = root.z * (RESOLVED / (abs(root.bound.values[name]) or 1))  # a smaller derivative may be noise
             weights = weights_of(system, np.abs(slope := z.imag / STEP) + np.abs(natural), root.partials)
             tails.append(np.abs((slope @ system.tails * weights)[system.layout.judged]).max())
-            if unbounded:
-                residuals = system.applied(root.partials, slope - slope[:, -1:])
-                far = far_field_of(kernel, system.eta, residuals, root.partials, 1 / weights[:, 0], 0.0)
-                remainders.append(far.remainders.max(initial=0))
-        rough, short = max(tails) > enough, max(remainders) > max(decayed, ABOVE_NOISE * max(tails))
-        if not (rough or short):
+            blend += slope * weights
+        rough = max(tails) > enough
+        if not rough and not (unbounded and _remainder(root, blend) > max(decayed, ABOVE_NOISE * sum(tails))):
             return root, steps
         grid = finer(finer(root.grid, False), False) if rough else finer(root.grid, True, LONGER)
         z = transferred(kernel, root.z, root.grid, grid)
@@ -139,10 +138,16 @@ def _resolved_steps(
             system.on(grid), root.bound, z, iteration_tolerance(RESOLVED)
         )
         if not found:
-            name = names[int(np.argmax(tails if rough else remainders)) - 1]
-            fault = "is not resolved" if rough else "does not decay far from the wall"
-            raise SolveError(f"The derivative by {name} {fault}; it may be infinite.")
+            fault = f"by {names[int(np.argmax(tails)) - 1]} is not resolved" if rough else "does not decay far out"
+            raise SolveError(f"The derivative {fault}; it may be infinite.")
         root = found
+
+
+def _remainder(root: DiscreteSolution, change: Array) -> float:
+    """How far a change of the state, with jets of size 1, is from settled over the outer half of the domain."""
+    kernel = root.bound.kernel
+    jets = kernel.partial_jets[np.isin(kernel.partial_rows, edge_rows(kernel))]
+    return float(remainders(change[jets] - change[jets, -1:], root.grid.eta, FAR_FLOOR).max(initial=0))
 
 
 def _matrix(kernel: Kernel, steps: list[Stepped]) -> Array:

@@ -61,17 +61,15 @@ def certify(
     Raises SolveError, with the cause, if the result cannot be trusted.
     """
     names, error = bound.kernel.outputs, max(errors.tolist(), default=0.0)
+    allowed = max(tol or USABLE, error)
     with np.errstate(all="ignore"):
         check_real(bound, z, grid.eta, error)
         _check_features(bound, grid, z, error)
         notes = note_zero_fields(bound, grid, z)
-        doubts = [(LOST_DIGITS, formula_errors(bound, grid, z))]
-        if math.isinf(bound.domain[1]) and eta_max is None:
+        if unbounded := math.isinf(bound.domain[1]) and eta_max is None:
             _check_far_field(bound, grid, z)
-            doubts.append((NO_LIMIT, _limit_errors(bound, grid, z)))
-
         scale = scale or functionals.error_scale(bound, grid, z, outputs)
-        margins, allowed = errors * scale.units, max(tol or USABLE, error)
+        margins = errors * scale.units
         if bound.kernel.module.SUBTRACTS:
             scale = functionals.error_scale(bound, grid, z, outputs)
             margins = np.maximum(margins, EPS * scale.sizes)
@@ -81,9 +79,10 @@ def certify(
             if shares.max() > allowed:
                 raise SolveError(CANCELLED.format(bound.kernel.describe(int(shares.argmax()))))
             margins = np.maximum(margins, shares.max() * scale.units)
-        if scale.near_zero.any() and (hidden := scale.hidden(USABLE, np.abs(z).max())).any():
+        if scale.any_near_zero and (hidden := scale.hidden(USABLE, np.abs(z).max())).any():
             raise SolveError(f"The output {names[hidden.argmax()]} {LOST_DIGITS}.")
-        for cause, doubt in doubts:
+        limits = _limit_errors(bound, grid, z) if unbounded else None
+        for cause, doubt in (LOST_DIGITS, formula_errors(bound, grid, z)), (NO_LIMIT, limits):
             if doubt is None:
                 continue
             if (doubt > allowed * np.abs(outputs)).any():
@@ -92,7 +91,7 @@ def certify(
                     raise SolveError(f"The output {names[failed.argmax()]} {cause}.")
             margins = np.maximum(margins, doubt)
         stated = scale.stated(margins)
-    for k in (scale.near_zero & (scale.sizes > 0)).nonzero()[0]:
+    for k in np.flatnonzero(scale.near_zero & (scale.sizes > 0)) if scale.any_near_zero else ():
         if (zero := scale.is_zero(margins)[k]) or stated[k] > SAFETY * max(error, tol or NOTED):
             outputs = np.where(zero & (np.arange(len(names)) == k), 0.0, outputs)  # its digits would be noise
             notes += ((IS_ZERO if zero else IS_SMALL).format(names[k], max(margins[k], ROUNDING * scale.sizes[k])),)

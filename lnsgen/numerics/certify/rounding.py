@@ -23,10 +23,12 @@ DISPARATE = 1e4  # terms whose coefficients differ by less cannot cancel to more
 
 def probe_rounding(bound: BoundKernel, grid: Grid, z: Array) -> Array | None:
     """What the outputs inherit from the rounding of whole profiles; None unless they read a small part of one."""
-    positions = bound.probe_positions
+    positions, heights = bound.probe_positions, np.maximum.reduce(np.abs(z), 1)
     points = [0 if at in (None, grid.wall) else functionals.nearest_point(grid, at or 0.0) for at in positions]
-    heights = np.maximum.reduce(np.abs(z), 1)[:, None]
-    profiles = bound.probe_profiles(z.take(points, 1) + STEP * 1j * heights, grid.eta.take(points))
+    jets = zip(points, bound.kernel.module.PROBED_JETS, positions, strict=True)
+    if all(abs(z[row, k]) >= SMALL * heights[row] for k, rows, at in jets for row in rows if at is not None):
+        return None
+    profiles = bound.probe_profiles(z.take(points, 1) + STEP * 1j * heights[:, None], grid.eta.take(points))
     read = [0j if positions[k] is None or not np.ndim(each) else each[k] for k, each in enumerate(profiles)]
     if not any(SMALL * abs(value.imag) > STEP * abs(value.real) for value in read):
         return None

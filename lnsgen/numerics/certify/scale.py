@@ -3,9 +3,6 @@
 Generated modules may include this file's text, so it imports only NumPy and the standard library.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 
 Array = np.ndarray
@@ -21,21 +18,17 @@ LOST_DIGITS = (
 )
 
 
-@dataclass(frozen=True, eq=False)
 class ErrorScale:
     """What differences between outputs are measured against. No absolute number enters, so units do not matter."""
 
-    outputs: Array
-    sizes: Array  # how much each output would change if the fields changed by their own sizes
-
-    @cached_property
-    def near_zero(self) -> Array:
-        return np.abs(self.outputs) <= NEAR_ZERO * self.sizes
-
-    @cached_property
-    def units(self) -> Array:
-        """What a tolerance is a share of: each output itself or, if that is near zero, its size."""
-        return np.where(self.near_zero, self.sizes, np.abs(self.outputs)) + TINY
+    def __init__(self, outputs: Array, sizes: Array | None = None) -> None:
+        """The `sizes` are how much each output would change if the fields changed by their own; by default its own."""
+        self.outputs, magnitudes = outputs, np.abs(outputs)
+        self.sizes = magnitudes if sizes is None else sizes
+        self.near_zero = magnitudes <= NEAR_ZERO * self.sizes
+        self.any_near_zero = bool(np.count_nonzero(self.near_zero))
+        # What a tolerance is a share of: each output itself or, if that is near zero, its size.
+        self.units = (np.where(self.near_zero, self.sizes, magnitudes) if self.any_near_zero else magnitudes) + TINY
 
     def relative(self, differences: Array) -> Array:
         """Differences in `units`: the numbers to hold against a tolerance, or to compare two methods by."""
@@ -52,6 +45,6 @@ class ErrorScale:
     def stated(self, errors: Array) -> Array:
         """Absolute errors as a result states them: relative to each output, however small, unless it `is_zero`."""
         errors = np.maximum(errors, ROUNDING * self.units)
-        if not self.near_zero.any():
+        if not self.any_near_zero:
             return errors / self.units
         return np.maximum(errors / (np.where(self.is_zero(errors), self.sizes, np.abs(self.outputs)) + TINY), ROUNDING)

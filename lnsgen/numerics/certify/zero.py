@@ -15,10 +15,11 @@ LEAKED = 1e-16  # in a march, only one that may be the rounding of another
 
 def are_tiny(kernel: Kernel, z: Array) -> Array:
     """Which unknowns are small enough to be looked at, in a state or in each of a stack."""
-    sizes = np.maximum.reduceat(np.abs(z[..., : kernel.starts[-1], :]).max(axis=-1), kernel.starts[:-1], axis=-1)
-    largest = sizes.max(axis=-1, keepdims=True)
-    marched = kernel.level == "full" or kernel.unsteady  # a field may then be what is left of an earlier state
-    return (sizes < (LEAKED * largest + TINY if marched else SUSPECT * np.maximum(largest, 1))) & are_fields(kernel)
+    heights = np.maximum.reduce(np.abs(z[..., : kernel.starts[-1], :]), -1)
+    sizes = np.maximum.reduceat(heights, kernel.starts[:-1], -1)
+    if kernel.level == "full" or kernel.unsteady:  # a field may then be what is left of an earlier state
+        return (sizes < LEAKED * np.maximum.reduce(sizes, -1, keepdims=True) + TINY) & are_fields(kernel)
+    return (sizes < SUSPECT * np.maximum.reduce(sizes, -1, keepdims=True, initial=1)) & are_fields(kernel)
 
 
 @lru_cache(maxsize=32)

@@ -85,7 +85,7 @@ class BatchedChord:
         doubted = len(rows) and need_hearing(fine.bound, among, fine.grid, precise.z[rows], self.eta_max)
         for row in rows[small[rows] | np.asarray(doubted, bool)]:
             bound = fine.bound.kernel.bind({**fine.bound.values, **{name: changes[name][row] for name in changes}})
-            state, scale = (bound, fine.grid, precise.z[row]), ErrorScale(outputs[row], np.abs(outputs[row]))
+            state, scale = (bound, fine.grid, precise.z[row]), ErrorScale(outputs[row])
             scale = error_scale(*state, outputs[row]) if small[row] else scale
             own = scale.relative(differences[row]) + least[row]
             try:

@@ -90,15 +90,33 @@ class SpectralBackend(Continuation):
             brief = Grid(grid.size, grid.wall, grid.wall + length)
             system, z = root.system.on(brief), starting_state(root.bound, brief.eta, {}, None)
             return Factors(system.jacobian(system.linearise(root.bound, z)[1])).sign
-        partials = root.partials.take([0, 1, 1, -1], 1)
-        partials = np.where((kernel.partial_rows < len(kernel.equations))[:, None], partials[:, 1:2], partials)
-        return Factors(collocation(kernel, _kept_grid(4, 0.0, length)).jacobian(partials)).sign
+        partials, leading = root.partials[:, 1].copy(), layout_of(kernel).leading
+        inner = len(partials) - len(_at_edge(kernel))  # the equations' come first
+        partials[inner:] = np.where(_at_edge(kernel), root.partials[inner:, -1], root.partials[inner:, 0])
+        if self.outline.anchored and len(leading) == len(kernel.orders):  # only their signs count, so they recur
+            signs = np.sign(partials.take(leading))
+            partials[:inner], partials[leading] = 0, signs
+        return _short_sign(kernel, length, partials.tobytes())
 
     def is_linear(self, root: DiscreteSolution) -> bool:
         return is_linear(root.bound, root.z, root.system.eta)
 
     def obstacle(self) -> str | None:
         return overflowing_residual(self.bound) or undetermined_constant(self.bound)
+
+
+@lru_cache(maxsize=32)
+def _short_sign(kernel: Kernel, length: float, partials: bytes) -> int:
+    """The Jacobian's, with the same partial derivatives at every point."""
+    frozen = np.frombuffer(partials)[:, None].repeat(4, 1)
+    return Factors(collocation(kernel, _kept_grid(4, 0.0, length)).jacobian(frozen)).sign
+
+
+@lru_cache(maxsize=32)
+def _at_edge(kernel: Kernel) -> Array:
+    """For each partial derivative of a condition, whether that stands at the edge."""
+    rows = kernel.partial_rows - len(kernel.equations)
+    return np.take(kernel.sides, rows[rows >= 0]) == 1
 
 
 @lru_cache(maxsize=32)

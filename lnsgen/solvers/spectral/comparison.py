@@ -45,9 +45,10 @@ def compare(coarse: DiscreteSolution, fine: DiscreteSolution, tol: float, sensit
         at_rounding = bool((differences <= np.maximum(rounding, tol * np.abs(values))).all())
         differences = np.maximum(differences, rounding)
     least = fine.left + ROUNDING + min(TAIL_SHARE * fine.coefficient_tail, tol / 3)
-    errors = differences / (np.abs(values) + TINY) + least
+    scale = ErrorScale(values)
+    errors = differences / scale.units + least
     if all(error <= tol for error in errors.tolist()):
-        return Refined(coarse, fine, values, errors, True, ErrorScale(values, np.abs(values)))
+        return Refined(coarse, fine, values, errors, True, scale)
     # An output that is small beside its profile is still pursued, down to the profile's rounding.
     scale = functionals.error_scale(fine.bound, fine.grid, fine.z, values)
     pursued = (errors <= tol) | (differences <= 10 * NOISE * scale.sizes)

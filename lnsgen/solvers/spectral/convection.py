@@ -6,7 +6,9 @@ stand wherever that exponent has a summit.
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from lnsgen.numerics import functionals
 from lnsgen.numerics.certify.features import Feature
 from lnsgen.numerics.certify.scale import TINY
 from lnsgen.numerics.grids.grid import Array, Grid
+from lnsgen.numerics.kernel import Kernel
 from lnsgen.solvers.spectral.newton import DiscreteSolution
 
 THIN = 1 / 50  # of the domain: a layer that a first grid cannot show
@@ -29,13 +32,21 @@ class _Mode(NamedTuple):
     stiffness: Array  # c/a
 
 
-def _modes(root: DiscreteSolution) -> Iterator[_Mode]:
-    kernel = root.bound.kernel
-    slopes = kernel.slopes(root.partials)
-    for equation, (top, order) in enumerate(zip(root.system.layout.tops, kernel.orders, strict=True)):
-        a, b, c = (slopes[:, equation, top - k] * (order >= k) for k in range(3))
-        if b.any() and np.isfinite(rate := -b / a * np.sign(root.grid.length)).all():
-            yield _Mode(equation, rate, c / a)
+def _modes(root: DiscreteSolution, fastest: float = 0.0) -> Iterator[_Mode]:
+    """Those whose rate is above this somewhere."""
+    for equation, (a, b, c) in _leading_partials(root.bound.kernel):
+        rate = root.partials[b] / root.partials[a] * -math.copysign(1, root.grid.length)
+        if fastest < np.maximum.reduce(np.abs(rate)) < math.inf:
+            yield _Mode(equation, rate, 0 * rate if c is None else root.partials[c] / root.partials[a])
+
+
+@lru_cache(maxsize=32)
+def _leading_partials(kernel: Kernel) -> list[tuple[int, list[Any]]]:
+    """For each equation that has an a and a b: which partial derivatives a, b and c are."""
+    places = {pair: k for k, pair in enumerate(zip(kernel.partial_rows, kernel.partial_jets, strict=True))}
+    own = [range(start, end)[::-1] for start, end in pairwise(kernel.starts)]
+    found = [(row, [*(places.get((row, jet)) for jet in jets), None, None][:3]) for row, jets in enumerate(own)]
+    return [(equation, partials) for equation, partials in found if None not in partials[:2]]
 
 
 def thinnest_layer(root: DiscreteSolution) -> Feature | None:
@@ -63,7 +74,7 @@ def unbalanced_unknown(root: DiscreteSolution) -> str | None:
     to 1. A grid loses those terms, and may give all of it to one.
     """
     grid, tops = root.grid, root.system.layout.tops
-    for equation, rate, stiffness in _modes(root):
+    for equation, rate, stiffness in _modes(root, 2 * DEEP / root.length):
         exponent = grid.integral @ rate * np.sign(grid.length)
         before, after = np.maximum.accumulate(exponent), np.maximum.accumulate(exponent[::-1])[::-1]
         valley = int((np.minimum(before, after) - exponent).argmax())

@@ -97,8 +97,12 @@ def _balances(root: DiscreteSolution) -> bool:
     """Whether the equations' terms cancel. Where a slope is infinite, as a root's at 0, steps are small anyway."""
     system, count = root.system, root.system.layout.count
     terms = system.layout.summing[:count].dot(np.abs(root.partials * root.z.take(system.kernel.partial_jets, 0)))
-    residuals = np.abs(system.residuals(root.bound, root.z)[:count])
-    return not (np.maximum.reduce(residuals, 1) > BALANCE * np.maximum.reduce(terms, 1) + NO_TERM).any()
+    allowed = BALANCE * np.maximum.reduce(terms, 1, keepdims=True) + NO_TERM
+
+    def balance(residuals: Array) -> bool:
+        return not (np.abs(residuals[:count]) > allowed).any()
+
+    return balance(root.residuals) or balance(system.residuals(root.bound, root.z))
 
 
 def _iterate(

@@ -21,6 +21,8 @@ MOST_POINTS = 10_000_000
 MOST_AXES = 30
 STEPS = 96  # the length of a strip
 WIDTH = 20  # its width, which is the size of a batch
+LEAST_FOLDED = 64  # points of a line; those of a shorter one lie too far apart to gain from batches
+LEAST_ROWS = 6  # into which it is folded, so that later rows are extrapolated from earlier ones
 ROUTE = (16, 64)  # the fewest and most marches that follow each other; only the first of them is marched afresh
 LEAST_ROUTES = 4  # into which a sweep is cut if it can be, for as many workers
 SMALL = 0.25  # below this size a dimensionless group acts about linearly
@@ -151,7 +153,7 @@ def _tables(places: Array, homes: list[int]) -> tuple[int, Iterator[Array]]:
 
 
 def _width(length: int) -> int:
-    return min(max(length // 32, 1), WIDTH)
+    return min(length // LEAST_ROWS, WIDTH) if length >= LEAST_FOLDED else 1
 
 
 def _folded(line: Array, home: int) -> Iterator[Array]:
