@@ -1,7 +1,8 @@
 """Each named number that steers the search, the grids, the judge or a march, halved and doubled by itself.
 
 A constant may decide how much work a solve takes, or whether it is refused. None may make an answer wrong. The work is
-the count of factorisations, which does not depend on the machine. `python -m benchmarks.constants NAME` tries one.
+the count of factorisations, which does not depend on the machine. A number from 1/2 to 2 is rooted and squared instead.
+`python -m benchmarks.constants NAME` tries one.
 """
 
 import json
@@ -73,6 +74,8 @@ def constants(packages: tuple[str, ...]) -> Iterator[tuple[str, str, float]]:
 def changed(name: str, value: float, factor: float, stack: ExitStack) -> None:
     """Put the new value wherever the old was imported."""
     new = max(round(value * factor), 1) if isinstance(value, int) else value * factor
+    if isinstance(value, float) and value != 1 and 0.5 <= value <= 2:  # a factor near 1 must stay on its side of 1
+        new = value**factor
     for path, module in list(sys.modules.items()):
         if path.startswith("lnsgen.") and vars(module).get(name) is value:
             stack.enter_context(patch.object(module, name, new))

@@ -152,7 +152,8 @@ class Search(Generic[R]):
         routes, values = self.routes, self.outline.values
         if self.doubted:
             yield partial(routes.at_once, values)
-        if all(stop.root is None or stop.trail for stop in self.stops):
+        roots = [stop.root for stop in self.stops if stop.root is not None and not stop.trail]
+        if all(self.backend.far_field(root).noise > DECAYED for root in roots):  # a rough root is no evidence
             yield partial(routes.from_conditions, values)
             yield partial(routes.from_conditions, values, THIN, fine=True)
             if self.outline.half_line:
