@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 
 # Each name is imported on first use, so that a command pays for SymPy or PyTorch only if it needs them.
 # Methods such as `solution.plot()` call these names, so a record imports nothing of what draws or saves it.
