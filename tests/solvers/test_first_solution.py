@@ -88,10 +88,12 @@ def test_a_jet_is_found_although_rest_solves_its_equation(method, flux):
     ("ends", "slope"),
     [((1, -1 / 3), -0.5e6), ((0, 1.5), 0.125e6), ((-7 / 6, 1.5), 1)],  # a corner, a layer at the wall, and a shock
 )
-def test_shocks_and_corners_are_reached_from_a_mild_viscosity(ends, slope):
+@pytest.mark.parametrize("eps", ["eps", "1e-6"])
+def test_shocks_and_corners_are_reached_from_a_mild_viscosity(ends, slope, eps):
     # Lagerstrom and Cole's problem. Across a layer eps*y' + y^2/2 is constant, and outside it y' = 1 or y = 0.
     wall, edge = [f"y = {ends[0]}"], [f"y = {ends[1]}"]
-    problem = ode({"y": "eps*y'' = y - y*y'"}, wall, edge, "y'", (0, 1), values={"eps": 1e-6})
+    values = {"eps": 1e-6} if eps == "eps" else {}
+    problem = ode({"y": f"{eps}*y'' = y - y*y'"}, wall, edge, "y'", (0, 1), values=values)
     assert lnsgen.solve(problem).outputs["out"] == pytest.approx(slope, rel=1e-4)
 
 

@@ -46,7 +46,8 @@ class Start(NamedTuple):
     thickness: float | None  # over which the profiles decay; None for polynomials
     seed: float = 0.0  # see `starting_profiles`
     # "fitted" profiles solve the equations as well as they can with the free constants held; see `fit_profiles`.
-    source: Literal["conditions", "guess", "fitted", "lower level"] = "conditions"
+    # The last two are solutions of an easier problem, which only some back ends can make.
+    source: Literal["conditions", "guess", "fitted", "lower level", "viscous"] = "conditions"
     patient: bool = True  # else give up unless the iteration converges at once
     fine: bool = False  # the profiles may need more points than usual
     free: Values | None = None  # starts of free constants, over those of the `Outline`

@@ -15,8 +15,7 @@ from lnsgen.numerics.search.tail import ABOVE_NOISE, FarField
 
 NO_CAUSE = (
     "No solution was found, from starting profiles, from a short domain or from other values. There may be none, or "
-    "the conditions may not fix one. If you know roughly what it looks like, give the spec a `guess`. If a small "
-    "number multiplies a highest derivative, name it under `values`, so that the search can start from a larger one."
+    "the conditions may not fix one. If you know roughly what it looks like, give the spec a `guess`."
 )
 OVERFLOW = (
     "The {} overflows, or is undefined, at these values: a part of it is beyond 1e308. Divide the unknown by "

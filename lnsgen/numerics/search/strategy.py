@@ -191,6 +191,9 @@ class Search(Generic[R]):
             self.notes += (NOT_FIRST,)
             return self.other
         cause = obstacle or cause or self._cause() or self.refusal
+        viscous = partial(self.routes.from_conditions, self.outline.values, seeds=SEEDS[:1], source="viscous")
+        if not (cause or stall) and (found := self._attempt(viscous, rations=WALK_RATIONS)):
+            return found
         raise NoSolution(cause or stall or explain_roughness(self.stops) or NO_CAUSE)
 
     def _cause(self) -> str | None:

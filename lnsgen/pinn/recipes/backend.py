@@ -50,7 +50,7 @@ class NetworkBackend:
         return whole_length(bound_at(self.bound, values), self.eta_max)
 
     def start(self, values: Values, start: Start) -> Stage | None:
-        if start.source == "lower level":
+        if start.source in ("lower level", "viscous"):
             return None
         bound = bound_at(self.bound, values)
         kernel, distance = bound.kernel, start.length * np.linspace(0, 1, 33) ** 2

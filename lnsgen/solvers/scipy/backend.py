@@ -86,8 +86,8 @@ class ScipyBackend:
             return math.nan
 
     def start(self, values: Values, start: Start) -> Layer | None:
-        if start.source == "lower level":
-            return None  # a module holds one level
+        if start.source in ("lower level", "viscous"):
+            return None  # a module holds one system
         bound, length = self._at(values), start.length
         p = np.array(list({**self.model.free, **(start.free or {})}.values()), dtype=float)
         spacing = np.linspace(0, 1, max(FINE_NODES if start.fine else COARSE_NODES, start.points))

@@ -14,8 +14,9 @@ from lnsgen.numerics.conditions import has_linear_conditions, starting_state
 from lnsgen.numerics.grids.grid import Array, Grid
 from lnsgen.numerics.kernel import BoundKernel, Kernel
 from lnsgen.numerics.search.backend import Start, Stopped, Values
+from lnsgen.numerics.search.continuation import vary
 from lnsgen.numerics.search.routes import Routes
-from lnsgen.numerics.search.settings import LEAPT, SHORT_DOMAIN
+from lnsgen.numerics.search.settings import LAYER, LEAPT, SHORT_DOMAIN
 from lnsgen.numerics.search_inputs import is_linear, outline_of, overflowing_residual, state_at_start
 from lnsgen.solvers.spectral.adaptivity.adaptation import with_features
 from lnsgen.solvers.spectral.adaptivity.planning import least_size
@@ -27,6 +28,7 @@ from lnsgen.solvers.spectral.factors import Factors
 from lnsgen.solvers.spectral.leaps import lies_beyond_folds
 from lnsgen.solvers.spectral.newton import CHEAP_UNKNOWNS, DiscreteSolution
 from lnsgen.solvers.spectral.refinement import refine
+from lnsgen.solvers.spectral.viscosity import VISCOSITY, ViscousKernel, small_leading_terms
 
 HASTY = 0.3  # the damping allowed in a try that is not patient
 COARSE, FINE = 16, 48  # points of a first grid
@@ -46,6 +48,8 @@ class SpectralBackend(Continuation):
         bound = self.at(values)
         if start.source == "lower level":
             return self._from_lower_level(bound)
+        if start.source == "viscous":
+            return self._from_more_viscosity(bound)
         size, tol = max(FINE if start.fine else COARSE, start.points // 4 * 4), START_TOLERANCE
         final = bound is self.bound and not start.seed and start.length == self.whole_length(values)
         if final and size < (least := least_size(self.tol)) <= CHEAP_UNKNOWNS // len(bound.kernel.orders):
@@ -72,6 +76,20 @@ class SpectralBackend(Continuation):
             known = dict(zip(lower.bound.kernel.jets, lower.z, strict=True))
             z = np.array([known.get(name, np.zeros(lower.grid.size)) for name in bound.kernel.jets])
             return self._from_state(bound, lower.grid, z, START_TOLERANCE, PATIENT)
+        return None
+
+    def _from_more_viscosity(self, bound: BoundKernel) -> DiscreteSolution | None:
+        """From the first solution with the small leading coefficients raised, followed as they fall again."""
+        ends = self.span(bound, LAYER if self.unbounded else self.whole_length(bound.values))
+        leading, factor = small_leading_terms(bound, Grid(COARSE, *ends).eta)
+        if not 1 < factor < math.inf:
+            return None
+        backend = _ViscousBackend(self.case, bound, leading)
+        backend.budget = self.budget
+        with suppress(Stopped):
+            root = Routes(backend).first({**bound.values, VISCOSITY: factor})
+            root = vary(backend, root, {**bound.values, VISCOSITY: 1.0})
+            return self._from_state(bound, root.grid, root.z, START_TOLERANCE, PATIENT)
         return None
 
     def _from_state(
@@ -103,6 +121,15 @@ class SpectralBackend(Continuation):
 
     def obstacle(self) -> str | None:
         return overflowing_residual(self.bound) or undetermined_constant(self.bound)
+
+
+class _ViscousBackend(SpectralBackend):
+    def __init__(self, case: Case, bound: BoundKernel, leading: Array) -> None:
+        super().__init__(case, bound)
+        self._leading = leading
+
+    def at(self, values: Values) -> BoundKernel:
+        return ViscousKernel(self.bound.kernel, values, self._leading)
 
 
 @lru_cache(maxsize=32)
