@@ -6,6 +6,7 @@ from importlib import import_module
 SECTIONS = (
     "release",
     "solving",
+    "colnew",
     "searching",
     "sweeping",
     "processes",

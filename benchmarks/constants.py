@@ -5,8 +5,10 @@ the count of factorisations, which does not depend on the machine. A number from
 `python -m benchmarks.constants NAME` tries one.
 """
 
+import inspect
 import json
 import math
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -65,10 +67,9 @@ def constants(packages: tuple[str, ...]) -> Iterator[tuple[str, str, float]]:
     """The module that defines each, its name and its value."""
     for path, module in sorted(sys.modules.items()):
         for name, value in vars(module).items() if path.startswith(packages) else ():
-            if name.isupper() and name not in FIXED and type(value) in (int, float) and 0 < abs(value) < math.inf:
-                with open(str(module.__file__), encoding="utf-8") as source:
-                    if any(name in line.partition(" = ")[0].split(", ") for line in source):
-                        yield path, name, value
+            steers = name.isupper() and name not in FIXED and type(value) in (int, float) and 0 < abs(value) < math.inf
+            if steers and re.search(rf"^(\w+, )*{name}(, \w+)* = ", inspect.getsource(module), re.MULTILINE):
+                yield path, name, value
 
 
 def changed(name: str, value: float, factor: float, stack: ExitStack) -> None:

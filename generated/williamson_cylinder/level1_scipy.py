@@ -301,16 +301,17 @@ TRIALS = 6
 
 
 class Jitter:
-    """It makes the arrays that round so. Its numbers are the same on every run."""
+    """It makes the arrays that round so. As in true arithmetic, the same operation always rounds the same way."""
 
-    def __init__(self) -> None:
-        random = np.random.default_rng(0)
+    def __init__(self, seed: int = 0) -> None:
+        random, errors = np.random.default_rng(seed), dict[Any, np.ndarray]()
 
         class Jittered(np.ndarray):
-            def __array_wrap__(self, result: Any, *_: Any) -> Any:
+            def __array_wrap__(self, result: Any, context: Any = None, *_: Any) -> Any:
                 result = np.asarray(result)
                 if result.dtype.kind == "f":
-                    result = result * (1 + JITTER * random.uniform(-1, 1, result.shape))
+                    key = result.shape, context and (context[0], *(np.asarray(x).tobytes() for x in context[1]))
+                    result = result * (1 + JITTER * errors.setdefault(key, random.uniform(-1, 1, result.shape)))
                 return result.view(Jittered)
 
         self._kind = Jittered
@@ -590,6 +591,7 @@ class Tolerance(NamedTuple):
         return cls(sought, accepted) if asked is None else cls(asked, asked)
 
 
+THIN_LAYER = SHORT_DOMAIN * np.array([0, 1 / 2, LAYER])  # distances from the wall
 LEAST_OVERSHOOT = 1e-5  # relative; a smaller swing about the far value is taken for noise
 NO_SWING = 1e-12  # the rounding in a field that is constant
 ABOVE_NOISE = 3.0  # times a root's own error, above which a remainder is real
@@ -619,6 +621,19 @@ class FarField:
         residuals, least = self.residuals.take(self.first_level, 0), max(ABOVE_NOISE * self.noise, LEAST_OVERSHOOT)
         extremes = zip(np.fmax.reduce(residuals, 1).tolist(), (-np.fmin.reduce(residuals, 1)).tolist(), strict=True)
         return any(min(pair) > least * max(pair) + NO_SWING for pair in extremes)
+
+
+def turned_over(thin: Array, found: Array, rows: Iterable[int]) -> bool:
+    """Whether one of these rows falls from the wall to the edge, but rises in a starting state on `THIN_LAYER`.
+
+    A wall that heats by a flux may also bound a cold, reversed layer, which passes every other test on a half line.
+    """
+
+    def drop(profile: Array) -> float:
+        wall, edge = profile.item(0), profile.item(-1)
+        return wall - edge if abs(wall - edge) > DECAYED * abs(edge) else 0.0
+
+    return any(drop(thin[row]) * drop(found[row]) < 0 for row in rows)
 
 
 class Tail(NamedTuple):
@@ -1576,7 +1591,7 @@ class Search(Generic[R]):
             self.doubted = True
             return None
         except NoSolution as refusal:
-            if not first_only or backend.is_linear(root) or not routes.doubts(root):
+            if not first_only or routes.is_first(root):
                 raise
             self.refusal = self.refusal or str(refusal)  # it may be of a later solution only
             return None
@@ -1601,18 +1616,18 @@ class Search(Generic[R]):
         return estimate
 
     def _has_folded(self, root: R) -> bool:
-        """Whether the first solution has turned back short of a bounded domain, so that this root is another.
+        """Whether the first solution has turned back short of the whole domain, so that this root may be another.
 
-        A half line's cut has folds of its own, which say nothing of the whole.
+        A half line's cut has folds of its own. The root is then reached from other values, if it is the first.
         """
-        folded = not self.outline.half_line and not self.outline.free and any(stop.trail for stop in self.stops)
+        folded = not self.outline.free and any(stop.trail for stop in self.stops)
         return folded and not self.backend.is_linear(root)
 
     def _has_strayed(self, root: R, fine: R) -> bool:
         """Whether refinement has left a root that was already resolved for another, as it may where they lie close."""
         backend = self.backend
-        if root.length != fine.length or backend.orientation(root) == backend.orientation(fine):
-            return False
+        if self.outline.free or root.length != fine.length or backend.orientation(root) == backend.orientation(fine):
+            return False  # a rough root's sign says nothing where a constant is free: the start's Jacobian is singular
         return backend.far_field(root).noise < SAME_ROOT**2 and separation(backend, root, fine) > SAME_ROOT
 
     def _other_routes(self) -> Iterator[Callable[[], R]]:
@@ -2290,7 +2305,15 @@ class ScipyBackend:
             steps = np.diff(distance)
             distance = graded_mesh(bound, distance, steps, {end: MESH_SLACK * ROUGH * steps[end] for end in singular})
         layer = Layer(bound, self.budget, singular, distance, _starting_state(bound, distance, p, start), p)
-        return resolve(collocate(layer, ROUGH, patience=3 if start.patient else 1))
+        root = resolve(collocate(layer, ROUGH, patience=3 if start.patient else 1))
+        wild = root and root.contraction_rate > SAFE_CONTRACTION and start.source != "guess"
+        return replace(root, contraction_rate=LEAPT) if root and wild and self._has_turned_over(root) else root
+
+    def _has_turned_over(self, root: Layer) -> bool:
+        if not self.outline.half_line or self.outline.free:
+            return False
+        thin = _starting_state(root.bound, THIN_LAYER, root.p, Start(THIN_LAYER[-1], SHORT_DOMAIN))
+        return turned_over(thin, root.y, np.flatnonzero(self.model.derivatives == 0).take(self.outline.first_level))
 
     def resolve(self, root: Layer) -> Layer | None:
         return root
@@ -2465,15 +2488,18 @@ def _amplification(estimate: Extrapolated) -> float:
 
 
 def _formula_rounding(estimate: Extrapolated) -> Array:
-    layer, jitter = estimate.coarse, Jitter()
+    layer = estimate.coarse
     points = Points(layer.eta, unbounded=np.isinf(layer.bound.length), singular=layer.singular)
     y, outputs = estimate.spline(points.eta), layer.bound.model.outputs
 
-    def jittered(read: Any) -> Any:
-        return lambda *arguments: jitter.once(read(*arguments))
+    def trial(jitter: Jitter) -> list[Any]:
+        def jittered(kind: str) -> Any:
+            return lambda *arguments: jitter.once(getattr(points, kind)(*arguments))
 
-    reader = SimpleNamespace(eta=points.eta, **{k: jittered(getattr(points, k)) for k in ("at", "integral", "peak")})
-    trials = [list(outputs(reader, jitter.once(y), estimate.p, layer.bound.c).values()) for _ in range(TRIALS)]
+        reader = SimpleNamespace(eta=points.eta, **{kind: jittered(kind) for kind in ("at", "integral", "peak")})
+        return list(outputs(reader, jitter.once(y), estimate.p, layer.bound.c).values())
+
+    trials = [trial(Jitter(seed)) for seed in range(TRIALS)]
     return spread(np.array(trials, float).T, list(outputs(points, y, estimate.p, layer.bound.c).values()))
 
 
@@ -2591,4 +2617,4 @@ if __name__ == "__main__":
         raise SystemExit(f"Error: {failure}") from None
 
 
-# Generated by lnsgen, which will not overwrite this file once it is edited. Checksum: 41d940817f2f1fb1
+# Generated by lnsgen, which will not overwrite this file once it is edited. Checksum: 4d95af55ac90020f

@@ -92,6 +92,8 @@ def _in_time(problem: Problem, time: TimeMode) -> System:
     _check_count(system)
     if system.time is None or time == "unsteady":
         return system
+    if problem.statement.coordinates and part_that_changes(system):  # perhaps only by a common factor
+        system = normalise(system, rescale=True)
     if time == "steady":
         return check_steady(system)
     if part_that_changes(system):

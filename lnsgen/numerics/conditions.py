@@ -1,6 +1,6 @@
 """A kernel's conditions, put to the uses in `boundaries`: starting states, and the check of the far field."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -145,3 +145,10 @@ def off_the_ends(z: Array, eta: Array) -> tuple[Array, Array]:
     inward[0] += direction * (INWARD * abs(eta[0]) + NUDGE)
     inward[-1] -= direction * (INWARD * abs(eta[-1]) + NUDGE)
     return z + NUDGE, inward
+
+
+def beside_the_ends(evaluate: Callable[[Array, Array], Array], z: Array, eta: Array) -> Array:
+    """What is evaluated `off_the_ends`. The state is moved only if it must be, since a field may be smaller still."""
+    nudged, inward = off_the_ends(z, eta)
+    found = evaluate(z, inward)
+    return found if np.isfinite(found).all() else evaluate(nudged, inward)

@@ -18,14 +18,18 @@ from lnsgen.numerics.certify.scale import ROUNDING, SAFETY
 from lnsgen.numerics.kernel import BoundKernel
 from lnsgen.numerics.profiles import Profiles
 from lnsgen.numerics.search.backend import NoSolution, Stopped, Unconverged
+from lnsgen.numerics.search.continuation import separation
+from lnsgen.numerics.search.routes import SAME_ROOT
 from lnsgen.numerics.solution import Solution
 from lnsgen.numerics.threads import one_thread
 from lnsgen.solvers.spectral.adaptivity.adaptation import ONE_MAP, transferred, with_features
+from lnsgen.solvers.spectral.backend import SpectralBackend
 from lnsgen.solvers.spectral.collocation import collocation, singular_ends
 from lnsgen.solvers.spectral.comparison import Refined, iteration_tolerance
 from lnsgen.solvers.spectral.continuation import PATIENT, Continuation
 from lnsgen.solvers.spectral.driver import TOLERANCE, solve_spectral
 from lnsgen.solvers.spectral.leaps import lies_beyond_folds
+from lnsgen.solvers.spectral.newton import DiscreteSolution
 from lnsgen.solvers.spectral.refinement import refine
 
 
@@ -80,6 +84,12 @@ def certified_march(solution: Solution, reference: Solution, tol: float | None =
     return replace(solution, errors=errors)
 
 
+def _check_first(case: Case, root: DiscreteSolution) -> None:
+    """Raise SolveError if the first solution has ended at a fold, or is another."""
+    if separation(SpectralBackend(case, root.bound), solve_spectral(case, root.bound)[0].fine, root) > SAME_ROOT:
+        raise SolveError("This method has found a solution on a later branch. Use the default solver.")
+
+
 def _correct(case: Case, bound: BoundKernel, profiles: Profiles, tol: float) -> Refined:
     """The discrete solution nearest the profiles, refined; failing that, the default solver's own."""
     old, continuation = profiles.grid, Continuation(bound, case.eta_max)
@@ -90,7 +100,7 @@ def _correct(case: Case, bound: BoundKernel, profiles: Profiles, tol: float) -> 
             system = collocation(bound.kernel, grid, singular_ends(bound, z, grid.eta))
             if root := continuation.correct(system, bound, z, iteration_tolerance(tol), damping=PATIENT):
                 if not case.problem.statement.guess and lies_beyond_folds(root):
-                    solve_spectral(case, bound)  # which refuses if the first solution has ended at a fold
+                    _check_first(case, root)
                 try:
                     return refine(continuation, root, tol)
                 except Unconverged as stop:

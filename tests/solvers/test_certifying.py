@@ -230,3 +230,11 @@ def test_manufactured_problems_are_right_to_their_stated_errors():
         except SolveError as error:
             assert "settles only" in str(error)  # the source's own rounding is above 1e-5
     assert solved >= 38
+
+
+@pytest.mark.parametrize("hartmann", [1e-2, 1e-3, 1e-4])
+def test_terms_that_share_a_small_divisor_share_its_rounding(hartmann):
+    """Hartmann's profile has a mean of 1."""
+    source = "u'' + H*(cosh(H) - cosh(H*eta))/(H*cosh(H) - sinh(H)) = 0"
+    problem = ode({"u": source}, ["u' = 0"], ["u = 0"], "at(u', 1)", UNIT, values={"H": hartmann})
+    assert_honest(lnsgen.solve(problem), -1, 1e-6)

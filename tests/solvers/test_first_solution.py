@@ -195,3 +195,42 @@ def test_insulated_ends_keep_to_the_branch_of_the_specs_values():
 def test_the_only_solution_between_insulated_ends_is_found():
     problem = ode({"u": "u'' = u^3 - 3*u - L"}, ["u' = 0"], ["u' = 0"], "u", (0, 1), values={"L": -18})
     assert lnsgen.solve(problem).outputs["out"] == pytest.approx(-3)
+
+
+SPHERE = {"xi": 1.34, "gamma": 0.572, "Pr": 0.369, "Sc": 0.347}
+SPHERE |= {"n": 1.16, "We": 0.316, "N": 0.441, "Du": 0.131, "Sr": 0.13}
+
+
+@BOTH
+@pytest.mark.parametrize(("name", "values"), [("carreau_sphere", SPHERE), ("merkin_cylinder", {"xi": 3.1})])
+def test_level_2_stays_on_the_branch_that_leaves_the_leading_edge(name, values, method):
+    """Both have a second solution without an overshoot; that of the sphere is cold and falls."""
+    problem = lnsgen.load(name)
+    followed = lnsgen.branch(
+        problem, over={"xi": (0, 1.01 * values["xi"])}, at=values["xi"], values=values | {"xi": 0}, level=2
+    )
+    found = lnsgen.solve(problem, 2, values=values, method=method)
+    assert found.outputs == pytest.approx(followed.solutions[0].outputs, rel=1e-7)
+
+
+@pytest.mark.parametrize("start", [1650, 1700, 1707, 2000])
+def test_a_start_beside_the_eigenvalue_gives_that_mode(start):
+    """Rayleigh and Bénard's layer between rigid walls, with Chandrasekhar's value."""
+    equations = {"w": "w'''' - 2*a^2*w'' + a^4*w = Ra*a^2*T", "T": "T'' - a^2*T = -w"}
+    rigid = ["w = 0", "w' = 0", "T = 0"]
+    problem = ode(equations, [*rigid, "T' = 1"], rigid, "Ra", (0, 1), values={"a": 3.117}, free={"Ra": start})
+    assert lnsgen.solve(problem).outputs["out"] == pytest.approx(1707.762, abs=1e-3)
+
+
+@pytest.mark.parametrize("value", [3.774, 5.629, 7.513, 9.414])
+def test_a_mode_is_kept_while_the_length_is_chosen(value):
+    """Libby and Fox's eigenvalues of the Blasius layer."""
+    equations = {"f": "f''' + f*f'' = 0", "F": "F''' + f*F'' + g*f'*F' + (1 - g)*f''*F = 0"}
+    wall = ["f = 0", "f' = 0", "F = 0", "F' = 0", "F'' = 1"]
+    problem = ode(equations, wall, ["f' = 1", "F' = 0"], "g", free={"g": value})
+    assert lnsgen.solve(problem).outputs["out"] == pytest.approx(value, abs=1e-3)
+
+
+def test_a_later_branch_does_not_name_the_cause_of_a_refusal():
+    with pytest.raises(lnsgen.SolveError, match=r"fold near Re = 56\.9"):
+        lnsgen.solve("micropolar_channel", values={"Re": 100})

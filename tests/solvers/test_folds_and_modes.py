@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.linalg import eigvalsh_tridiagonal
+from scipy.optimize import brentq, minimize_scalar
 
 import lnsgen
 from tests.solvers.problems import ode
@@ -85,3 +86,32 @@ def test_folds_inside_a_narrow_function_of_the_unknown_are_found():
 def test_a_mode_that_a_condition_holds_to_the_wall_is_found():
     (solution,) = lnsgen.branch(with_mode("v_t = v_xx", "v_x = -L*v"), {"L": (99_999, 100_001)}, 1e5).solutions
     assert solution.eigenvalue == pytest.approx(-1e10, rel=1e-6)
+
+
+def test_a_fold_on_a_grid_of_elements():
+    """Half the slab reacts. With u = m - 2 log cosh(k(x - c)) there, the fold is the greatest L that fits the ends."""
+    problem = ode({"u": "u'' + L*step(eta)*exp(u) = 0"}, ["u = 0"], ["u = 0"], "u'", ends=(-1, 1), values={"L": 0.1})
+
+    def load(k):
+        c = brentq(lambda c: k * math.tanh(k * c) - math.log(math.cosh(k * (1 - c)) / math.cosh(k * c)), 0, 1)
+        return 2 * k**2 / math.cosh(k * (1 - c)) ** 2
+
+    (fold,) = lnsgen.branch(problem, over={"L": (0.5, 3)}).folds
+    assert fold.values["L"] == pytest.approx(-minimize_scalar(lambda k: -load(k), (0.5, 1.5, 4)).fun, rel=1e-8)
+
+
+@pytest.mark.parametrize("tau", ["c*t/(1 - b*t)", "-c/b*log(1 - b*t)"])
+def test_the_steady_state_does_not_depend_on_how_time_is_stretched(tau):
+    sheet = lnsgen.Problem(
+        variables=["t", "x", "y"],
+        unknowns=["f"],
+        time="tau",
+        equations={"momentum": "u_t + u*u_x + v*u_y = nu*u_yy"},
+        conditions={"y = 0": ["u = -c*x/(1 - b*t)", "v = -S*sqrt(c*nu/(1 - b*t))"], "y = inf": ["u = 0"]},
+        coordinates={"tau": tau, "eta": "y*sqrt(c/(nu*(1 - b*t)))"},
+        substitution={"psi": "x*sqrt(c*nu/(1 - b*t))*f", "u": "psi_y", "v": "-psi_x"},
+        groups={"A": "b/c"},
+        values={"A": -1, "S": 2.5},
+    )
+    plain = ode({"f": "f''' + eta/2*f'' + f' + f*f'' - f'^2 = 0"}, ["f = 2.5", "f' = -1"], ["f' = 0"], "f''")
+    assert lnsgen.solve(sheet).outputs["f''"] == pytest.approx(lnsgen.solve(plain).outputs["out"], rel=1e-8)

@@ -329,3 +329,19 @@ def test_the_box_scheme_is_held_to_the_default_march():
     )
     with pytest.raises(SolveError, match="Use the default solver"):
         lnsgen.solve(problem, "full", method="scipy")
+
+
+@pytest.mark.parametrize("x", [4, 10])
+def test_a_field_beside_an_axis_may_decay_without_end(x):
+    """It is 1e-64 at the last station. Far down a tube, Nu is half the square of Graetz's first eigenvalue."""
+    assert lnsgen.solve("graetz_tube", values={"x": x}).outputs["Nu"] == pytest.approx(2.70436442**2 / 2, rel=1e-8)
+
+
+def test_a_divisor_that_has_decayed_to_rounding_is_refused():
+    tube = lnsgen.load("graetz_tube").extend(
+        conditions={"r = 1": ["T = 1"], "x = 0": ["T = 0"]},
+        outputs={"Nu": "2*at(T_r, 1)/(1 - integral(4*r*(1 - r^2)*T))"},
+    )
+    assert lnsgen.solve(tube, values={"x": 0.7}).outputs["Nu"] == pytest.approx(2.70436442**2 / 2, rel=1e-7)
+    with pytest.raises(SolveError, match="loses its digits"):
+        lnsgen.solve(tube, values={"x": 2})

@@ -53,4 +53,5 @@ def at_time_zero(system: System) -> System:
         system.mapped(held),
         residuals={name: held(residual, True) for name, residual in system.residuals.items()},
         conditions=tuple(c.mapped(lambda residual: held(residual, True)) for c in system.conditions),
+        requirements=tuple(replace(each, expression=held(each.expression)) for each in system.requirements),
     )

@@ -12,16 +12,17 @@ TRIALS = 6
 
 
 class Jitter:
-    """It makes the arrays that round so. Its numbers are the same on every run."""
+    """It makes the arrays that round so. As in true arithmetic, the same operation always rounds the same way."""
 
-    def __init__(self) -> None:
-        random = np.random.default_rng(0)
+    def __init__(self, seed: int = 0) -> None:
+        random, errors = np.random.default_rng(seed), dict[Any, np.ndarray]()
 
         class Jittered(np.ndarray):
-            def __array_wrap__(self, result: Any, *_: Any) -> Any:
+            def __array_wrap__(self, result: Any, context: Any = None, *_: Any) -> Any:
                 result = np.asarray(result)
                 if result.dtype.kind == "f":
-                    result = result * (1 + JITTER * random.uniform(-1, 1, result.shape))
+                    key = result.shape, context and (context[0], *(np.asarray(x).tobytes() for x in context[1]))
+                    result = result * (1 + JITTER * errors.setdefault(key, random.uniform(-1, 1, result.shape)))
                 return result.view(Jittered)
 
         self._kind = Jittered

@@ -12,7 +12,7 @@ from lnsgen.errors import SolveError
 from lnsgen.numerics import functionals
 from lnsgen.numerics.certify.arguments import features_across, features_of_state
 from lnsgen.numerics.certify.beyond import turns_to_grow, unreached
-from lnsgen.numerics.certify.rounding import formula_errors, probe_rounding, residual_rounding
+from lnsgen.numerics.certify.rounding import formula_errors, probe_rounding, residual_rounding, steep_sizes
 from lnsgen.numerics.certify.scale import EPS, LOST_DIGITS, ROUNDING, SAFETY, ErrorScale
 from lnsgen.numerics.certify.zero import rows_of, zero_fields
 from lnsgen.numerics.conditions import check_real
@@ -69,17 +69,18 @@ def certify(
         if unbounded := math.isinf(bound.domain[1]) and eta_max is None:
             _check_far_field(bound, grid, z)
         scale = scale or functionals.error_scale(bound, grid, z, outputs)
-        margins = errors * scale.units
+        margins, steepest = errors * scale.units, scale
         if bound.kernel.module.SUBTRACTS:
             scale = functionals.error_scale(bound, grid, z, outputs)
-            margins = np.maximum(margins, EPS * scale.sizes)
+            steepest = ErrorScale(outputs, np.maximum(scale.sizes, steep_sizes(bound, grid, z)))
+            margins = np.maximum(margins, EPS * steepest.sizes)
         if (inherited := probe_rounding(bound, grid, z)) is not None:
             margins = np.maximum(margins, inherited)
         if (shares := residual_rounding(bound, grid, z)) is not None:
             if shares.max() > allowed:
                 raise SolveError(CANCELLED.format(bound.kernel.describe(int(shares.argmax()))))
             margins = np.maximum(margins, shares.max() * scale.units)
-        if scale.any_near_zero and (hidden := scale.hidden(USABLE, np.abs(z).max())).any():
+        if steepest.any_near_zero and (hidden := steepest.hidden(USABLE, np.abs(z).max())).any():
             raise SolveError(f"The output {names[hidden.argmax()]} {LOST_DIGITS}.")
         limits = _limit_errors(bound, grid, z) if unbounded else None
         for cause, doubt in (LOST_DIGITS, formula_errors(bound, grid, z)), (NO_LIMIT, limits):

@@ -18,6 +18,7 @@ from lnsgen.numerics.kernel import BoundKernel, Kernel
 
 STEP = 1e-30  # a complex step
 SMALL = 0.03  # a larger share of its profile's height has no more rounding than any error is stated with
+SLIGHT = 1e-9  # of the usual move, which is then a few thousand roundings
 DISPARATE = 1e4  # terms whose coefficients differ by less cannot cancel to more than the default tolerance
 
 
@@ -34,6 +35,12 @@ def probe_rounding(bound: BoundKernel, grid: Grid, z: Array) -> Array | None:
         return None
     sizes, nudge = np.nan_to_num(np.abs(np.imag(read)) / STEP, posinf=0), functionals.NUDGE
     return nudge * functionals.output_sizes(bound, functionals.probes(bound, grid, z), JITTER * sizes / nudge)
+
+
+def steep_sizes(bound: BoundKernel, grid: Grid, z: Array) -> Array:
+    """The outputs' sizes from a very slight move. A divisor such as 1 - u may be far less than the usual one."""
+    values, sizes = functionals.probes(bound, grid, z), functionals.probe_sizes(bound, grid, z)
+    return functionals.output_sizes(bound, values, SLIGHT * sizes) / SLIGHT
 
 
 def may_lose_digits(kernel: Kernel, coefficients: Array) -> Any:
@@ -53,19 +60,28 @@ def residual_rounding(bound: BoundKernel, grid: Grid, z: Array) -> Array | None:
     kernel, count = bound.kernel, len(bound.kernel.equations)
     if not may_lose_digits(kernel, bound.coefficients):
         return None
-    jitter, state = Jitter(), off_the_ends(z, grid.eta)
-    noise = EPS * np.abs(bound.coefficients)
+    state = off_the_ends(z, grid.eta)
+    (residuals, partials), noise = bound.linearise(*state), bound.term_sizes(*state, EPS * bound.coefficients)
     if kernel.module.COEFFICIENTS_CANCEL:
-        jittered = kernel.module.coefficients(elementary, *_parameters(jitter, bound))
-        noise += [spread(*pair) for pair in zip(jittered, bound.coefficients, strict=True)]
-    partials = bound.linearise(*state)[1]
+        noise += spread(_jittered_residuals(bound, *state), residuals)
     sizes = jet_sizes(kernel, z, grid.length, partials)
     sizes[sizes < TINY / EPS] = max(sizes.max(), 1.0)
     natural = np.zeros((kernel.residual_count, grid.size))
     np.add.at(natural, kernel.partial_rows, np.abs(partials) * sizes[kernel.partial_jets, None])
-    shares = np.nan_to_num(bound.term_sizes(*state, noise) / natural, posinf=0)
+    shares = np.nan_to_num(noise / natural, posinf=0)
     at_ends = shares[count + np.arange(len(kernel.sides)), np.negative(kernel.sides, dtype=int)]
     return np.append(np.median(shares[:count], axis=1), at_ends)
+
+
+def _jittered_residuals(bound: BoundKernel, z: Array, eta: Array) -> Array:
+    """With a last axis for the trials. Terms that share a divisor share its error, which then does not grow."""
+    trials = []
+    for jitter in map(Jitter, range(TRIALS)):
+        other = bound.kernel.bind(bound.values)
+        parameters = (jitter.once(bound.values[name]) for name in bound.kernel.parameters)
+        other.coefficients = np.array(bound.kernel.module.coefficients(elementary, *parameters), float)
+        trials.append(other.residuals(z, eta))
+    return np.stack(trials, axis=-1)
 
 
 def formula_errors(bound: BoundKernel, grid: Grid, z: Array) -> Array | None:

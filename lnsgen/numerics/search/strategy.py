@@ -109,7 +109,7 @@ class Search(Generic[R]):
             self.doubted = True
             return None
         except NoSolution as refusal:
-            if not first_only or backend.is_linear(root) or not routes.doubts(root):
+            if not first_only or routes.is_first(root):
                 raise
             self.refusal = self.refusal or str(refusal)  # it may be of a later solution only
             return None
@@ -134,18 +134,18 @@ class Search(Generic[R]):
         return estimate
 
     def _has_folded(self, root: R) -> bool:
-        """Whether the first solution has turned back short of a bounded domain, so that this root is another.
+        """Whether the first solution has turned back short of the whole domain, so that this root may be another.
 
-        A half line's cut has folds of its own, which say nothing of the whole.
+        A half line's cut has folds of its own. The root is then reached from other values, if it is the first.
         """
-        folded = not self.outline.half_line and not self.outline.free and any(stop.trail for stop in self.stops)
+        folded = not self.outline.free and any(stop.trail for stop in self.stops)
         return folded and not self.backend.is_linear(root)
 
     def _has_strayed(self, root: R, fine: R) -> bool:
         """Whether refinement has left a root that was already resolved for another, as it may where they lie close."""
         backend = self.backend
-        if root.length != fine.length or backend.orientation(root) == backend.orientation(fine):
-            return False
+        if self.outline.free or root.length != fine.length or backend.orientation(root) == backend.orientation(fine):
+            return False  # a rough root's sign says nothing where a constant is free: the start's Jacobian is singular
         return backend.far_field(root).noise < SAME_ROOT**2 and separation(backend, root, fine) > SAME_ROOT
 
     def _other_routes(self) -> Iterator[Callable[[], R]]:

@@ -1,6 +1,7 @@
 """The far field of a solution on a cut half line: whether it has been reached, and the law by which it decays."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lnsgen.numerics.search.boundaries import Array, remainders
+from lnsgen.numerics.search.settings import DECAYED, LAYER, SHORT_DOMAIN
 
+THIN_LAYER = SHORT_DOMAIN * np.array([0, 1 / 2, LAYER])  # distances from the wall
 LEAST_OVERSHOOT = 1e-5  # relative; a smaller swing about the far value is taken for noise
 NO_SWING = 1e-12  # the rounding in a field that is constant
 ABOVE_NOISE = 3.0  # times a root's own error, above which a remainder is real
@@ -38,6 +41,19 @@ class FarField:
         residuals, least = self.residuals.take(self.first_level, 0), max(ABOVE_NOISE * self.noise, LEAST_OVERSHOOT)
         extremes = zip(np.fmax.reduce(residuals, 1).tolist(), (-np.fmin.reduce(residuals, 1)).tolist(), strict=True)
         return any(min(pair) > least * max(pair) + NO_SWING for pair in extremes)
+
+
+def turned_over(thin: Array, found: Array, rows: Iterable[int]) -> bool:
+    """Whether one of these rows falls from the wall to the edge, but rises in a starting state on `THIN_LAYER`.
+
+    A wall that heats by a flux may also bound a cold, reversed layer, which passes every other test on a half line.
+    """
+
+    def drop(profile: Array) -> float:
+        wall, edge = profile.item(0), profile.item(-1)
+        return wall - edge if abs(wall - edge) > DECAYED * abs(edge) else 0.0
+
+    return any(drop(thin[row]) * drop(found[row]) < 0 for row in rows)
 
 
 class Tail(NamedTuple):

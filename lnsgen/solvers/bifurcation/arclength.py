@@ -49,6 +49,14 @@ class Vector:
         return Vector(factor * self.z, factor * self.value)
 
 
+class BorderedFactors(Factors):
+    """Those of the Jacobian with a column for the parameter and a row for the arc. They are regular at a fold."""
+
+    def solve(self, right: Array) -> Array:
+        """The state's response alone, as the Jacobian's own factors would give it."""
+        return super().solve(np.append(right, 0))[:-1]
+
+
 class Point:
     """A root on the curve, and the direction in which the curve goes on. Its factors are the bordered matrix's."""
 
@@ -89,7 +97,7 @@ class Point:
         root, rows = self.root, edge_rows(self.root.bound.kernel)
         error = np.zeros_like(root.residuals)
         error[rows] = np.abs(root.residuals[rows]).max(axis=1, keepdims=True)
-        response = root.factors.solve(np.append(root.system.residual(error), 0))
+        response = Factors.solve(root.factors, np.append(root.system.residual(error), 0))
         at_wall = root.system.state(response[:-1])[:, 0] * root.weights[:, 0]
         return float(max(np.abs(at_wall[root.system.layout.judged]).max(), abs(response[-1]) / self.unit, 1))
 
@@ -194,8 +202,8 @@ class Arc:
             matrix[:-1, -1] = self._by_parameter(system, bound, z)
             right = np.zeros((system.size + 1, 2))
             right[:-1, 0], right[-1, 1] = system.residual(residuals + system.applied(partials, gap)), 1
-            factors = Factors(matrix)
-            back, tangent = factors.solve(right).T
+            factors = BorderedFactors(matrix)
+            back, tangent = Factors.solve(factors, right).T
             change, weights = gap - system.state(back[:-1]), weights_of(system, z)
             size = norm(change, 1 / (_sizes(system, z) + SMALLEST * self.amplitude)) + abs(back[-1]) / plane.unit
             if not (size < NOISE or (math.isfinite(size) and is_monotone(size, last, damping=1))):

@@ -39,16 +39,20 @@ class Pencil:
         partials = system.linearise(root.bound, z)[1]
         self.jacobian, self.mass = system.jacobian(partials), system.rate_jacobian(partials)
 
-    def eigenvalues(self) -> Array:
+    def eigenvalues(self, shift: float = SHIFT) -> Array:
         """The finite ones, one of each conjugate pair, by their real parts."""
         # Leaving out the rows that hold no rate keeps rounding from splitting their infinite eigenvalues.
         rows = np.flatnonzero(self.mass.any(axis=1))
-        inverse = self.mass[rows] @ Factors(self.jacobian - SHIFT * self.mass).solve(np.eye(len(self.mass))[:, rows])
+        inverse = self.mass[rows] @ Factors(self.jacobian - shift * self.mass).solve(np.eye(len(self.mass))[:, rows])
         if not len(rows) or not np.isfinite(inverse).all():
             return np.empty(0, complex)
         inverses = linalg.eigvals(inverse, check_finite=False)
-        found = SHIFT + 1 / inverses[np.abs(inverses) > np.abs(inverses).max() / INFINITE]
-        return np.sort(found[found.imag >= 0])
+        found = shift + 1 / inverses[np.abs(inverses) > np.abs(inverses).max() / INFINITE]
+        found = np.sort(found[found.imag >= 0])
+        if shift == SHIFT and (least := found[0].real) < -(INFINITE**0.5):  # a faster one may have passed for infinite
+            further = self.eigenvalues(-SHIFT * least)
+            return np.append(further[further.real < GROWTH * least], found)
+        return found
 
     def nearest(self, guess: complex) -> complex:
         """The eigenvalue next to a guess, by inverse iteration."""

@@ -20,8 +20,8 @@ from lnsgen.numerics.search.boundaries import Array, continued, is_anchored, sta
 from lnsgen.numerics.search.continuation import lengthen, settle
 from lnsgen.numerics.search.diagnosis import OVERFLOW
 from lnsgen.numerics.search.fitting import fit_profiles
-from lnsgen.numerics.search.settings import DECAYED, LAYER
-from lnsgen.numerics.search.tail import FarField
+from lnsgen.numerics.search.settings import DECAYED, LAYER, LEAPT, SAFE_CONTRACTION, SHORT_DOMAIN
+from lnsgen.numerics.search.tail import THIN_LAYER, FarField, turned_over
 from lnsgen.solvers.scipy.accuracy import Extrapolated, Points, converge
 from lnsgen.solvers.scipy.meshes import (
     MESH_SLACK,
@@ -103,7 +103,15 @@ class ScipyBackend:
             steps = np.diff(distance)
             distance = graded_mesh(bound, distance, steps, {end: MESH_SLACK * ROUGH * steps[end] for end in singular})
         layer = Layer(bound, self.budget, singular, distance, _starting_state(bound, distance, p, start), p)
-        return resolve(collocate(layer, ROUGH, patience=3 if start.patient else 1))
+        root = resolve(collocate(layer, ROUGH, patience=3 if start.patient else 1))
+        wild = root and root.contraction_rate > SAFE_CONTRACTION and start.source != "guess"
+        return replace(root, contraction_rate=LEAPT) if root and wild and self._has_turned_over(root) else root
+
+    def _has_turned_over(self, root: Layer) -> bool:
+        if not self.outline.half_line or self.outline.free:
+            return False
+        thin = _starting_state(root.bound, THIN_LAYER, root.p, Start(THIN_LAYER[-1], SHORT_DOMAIN))
+        return turned_over(thin, root.y, np.flatnonzero(self.model.derivatives == 0).take(self.outline.first_level))
 
     def resolve(self, root: Layer) -> Layer | None:
         return root

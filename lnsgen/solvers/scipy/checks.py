@@ -65,13 +65,16 @@ def _amplification(estimate: Extrapolated) -> float:
 
 
 def _formula_rounding(estimate: Extrapolated) -> Array:
-    layer, jitter = estimate.coarse, Jitter()
+    layer = estimate.coarse
     points = Points(layer.eta, unbounded=np.isinf(layer.bound.length), singular=layer.singular)
     y, outputs = estimate.spline(points.eta), layer.bound.model.outputs
 
-    def jittered(read: Any) -> Any:
-        return lambda *arguments: jitter.once(read(*arguments))
+    def trial(jitter: Jitter) -> list[Any]:
+        def jittered(kind: str) -> Any:
+            return lambda *arguments: jitter.once(getattr(points, kind)(*arguments))
 
-    reader = SimpleNamespace(eta=points.eta, **{k: jittered(getattr(points, k)) for k in ("at", "integral", "peak")})
-    trials = [list(outputs(reader, jitter.once(y), estimate.p, layer.bound.c).values()) for _ in range(TRIALS)]
+        reader = SimpleNamespace(eta=points.eta, **{kind: jittered(kind) for kind in ("at", "integral", "peak")})
+        return list(outputs(reader, jitter.once(y), estimate.p, layer.bound.c).values())
+
+    trials = [trial(Jitter(seed)) for seed in range(TRIALS)]
     return spread(np.array(trials, float).T, list(outputs(points, y, estimate.p, layer.bound.c).values()))

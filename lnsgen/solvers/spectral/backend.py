@@ -16,7 +16,7 @@ from lnsgen.numerics.kernel import BoundKernel, Kernel
 from lnsgen.numerics.search.backend import Start, Stopped, Values
 from lnsgen.numerics.search.continuation import vary
 from lnsgen.numerics.search.routes import Routes
-from lnsgen.numerics.search.settings import LAYER, LEAPT, SHORT_DOMAIN
+from lnsgen.numerics.search.settings import LAYER, LEAPT, SAFE_CONTRACTION, SHORT_DOMAIN
 from lnsgen.numerics.search_inputs import is_linear, outline_of, overflowing_residual, state_at_start
 from lnsgen.solvers.spectral.adaptivity.adaptation import with_features
 from lnsgen.solvers.spectral.adaptivity.planning import least_size
@@ -25,7 +25,7 @@ from lnsgen.solvers.spectral.comparison import Refined, iteration_tolerance
 from lnsgen.solvers.spectral.conditioning import undetermined_constant
 from lnsgen.solvers.spectral.continuation import PATIENT, Continuation
 from lnsgen.solvers.spectral.factors import Factors
-from lnsgen.solvers.spectral.leaps import lies_beyond_folds
+from lnsgen.solvers.spectral.leaps import has_turned_over, lies_beyond_folds
 from lnsgen.solvers.spectral.newton import CHEAP_UNKNOWNS, DiscreteSolution
 from lnsgen.solvers.spectral.refinement import refine
 from lnsgen.solvers.spectral.viscosity import VISCOSITY, ViscousKernel, small_leading_terms
@@ -60,7 +60,8 @@ class SpectralBackend(Continuation):
         root = self._from_state(bound, grid, z, tol, PATIENT if start.patient else HASTY)
         # Profiles that are fitted to the equations, or to nonlinear conditions, may themselves lie beyond a fold.
         fitted = start.source == "fitted" or not has_linear_conditions(bound.kernel)
-        if root and fitted and lies_beyond_folds(root):
+        wild = root and root.contraction_rate > SAFE_CONTRACTION and start.source != "guess"
+        if root and (lies_beyond_folds(root) if fitted else wild and has_turned_over(root)):
             root.contraction_rate = LEAPT
         return root
 

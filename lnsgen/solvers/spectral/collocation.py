@@ -15,7 +15,7 @@ import numpy as np
 
 from lnsgen.numerics.certify.scale import TINY
 from lnsgen.numerics.certify.sizes import jet_sizes
-from lnsgen.numerics.conditions import off_the_ends
+from lnsgen.numerics.conditions import beside_the_ends, off_the_ends
 from lnsgen.numerics.grids.grid import TAIL, Array, Grid
 from lnsgen.numerics.kernel import BoundKernel, Kernel
 
@@ -129,7 +129,8 @@ class Collocation:
         """`bound.linearise` at the points, with the equations at their singular ends replaced."""
         if not self.singular:
             return bound.linearise(z, self.eta)
-        residuals, partials = bound.linearise(*off_the_ends(z, self.eta))
+        rows = beside_the_ends(lambda *state: np.concatenate(bound.linearise(*state)), z, self.eta)
+        residuals, partials = rows[: self.kernel.residual_count], rows[self.kernel.residual_count :]
         for equation, end in self.singular:
             residuals[equation, end] = z[self.layout.tops[equation]] @ self._last_coefficient(equation, end)
             partials[self.kernel.partial_rows == equation, end] = 0

@@ -4,6 +4,7 @@ The determinant's sign then turns twice, and the root itself shows nothing. The 
 from the start to the root, the Newton correction should fall steadily to 0, and over a fold it stalls or grows.
 """
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -11,6 +12,8 @@ import numpy as np
 from lnsgen.numerics.conditions import has_linear_conditions, off_the_ends, starting_state
 from lnsgen.numerics.grids.grid import Array
 from lnsgen.numerics.kernel import Kernel
+from lnsgen.numerics.search.settings import SHORT_DOMAIN
+from lnsgen.numerics.search.tail import THIN_LAYER, turned_over
 from lnsgen.solvers.spectral.newton import DiscreteSolution
 
 # Shares of the way. They crowd at the start, since an upper branch may lie orders of magnitude above the fold.
@@ -21,11 +24,21 @@ STALL = 0.5  # of its rate of fall at both ends, below which the correction is t
 def lies_beyond_folds(root: DiscreteSolution) -> bool:
     """`has_leapt` for a root however it was found: from the plainest profiles, or from rest."""
     bound = root.bound
+    if has_turned_over(root):
+        return True
     if bound.kernel.free or not has_nonlinear_source(bound.kernel):
         return False
     if not has_linear_conditions(bound.kernel):
         return has_leapt(np.zeros_like(root.z), root)
     return has_leapt(starting_state(bound, root.grid.eta, {}, 1.0 if np.isinf(bound.domain[1]) else None), root)
+
+
+def has_turned_over(root: DiscreteSolution) -> bool:
+    bound, wall = root.bound, root.grid.wall
+    if math.isfinite(bound.domain[1]) or bound.kernel.free:
+        return False
+    thin = starting_state(bound, wall + math.copysign(1, root.grid.length) * THIN_LAYER, {}, SHORT_DOMAIN)
+    return turned_over(thin, root.z, bound.kernel.starts.tolist()[: max(bound.kernel.parents) + 1])
 
 
 def has_leapt(start: Array, root: DiscreteSolution) -> bool:

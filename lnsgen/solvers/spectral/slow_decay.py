@@ -9,6 +9,7 @@ import numpy as np
 from lnsgen.numerics import functionals
 from lnsgen.numerics.certify.agreement import until_agreed
 from lnsgen.numerics.grids.grid import Array, Grid
+from lnsgen.numerics.search.continuation import separation
 from lnsgen.solvers.spectral.adaptivity.adaptation import far_field, largest_size, transferred
 from lnsgen.solvers.spectral.adaptivity.planning import decay_power, unreached_by
 from lnsgen.solvers.spectral.comparison import Refined, compare, iteration_tolerance, with_earlier
@@ -42,12 +43,17 @@ def length_sequence(
     for count in range(MOST_LENGTHS):
         points = size + 8 * (count % 2) if len(root.grid.elements) == 1 else 2 * root.grid.size
         found = continuation.moved(root, points, wall + length * ratio**count, tol, damping=PATIENT)
-        if found and (started or (not unreached_by(found) and far_field(found).remainders.max(initial=0) < IN_SIGHT)):
-            started = True
+        if found and (started or _is_in_sight(continuation, found, root)):
+            started, root = True, found
             yield found
         if is_longest(found.grid) if found else started:
             return
-        root = found or root
+
+
+def _is_in_sight(continuation: Continuation, cut: DiscreteSolution, root: DiscreteSolution) -> bool:
+    """Whether a shorter domain shows the root's far field. On one that is too short, another mode may be found."""
+    decayed = not unreached_by(cut) and far_field(cut).remainders.max(initial=0) < IN_SIGHT
+    return decayed and not (root.bound.kernel.free and separation(continuation, cut, root) > IN_SIGHT)
 
 
 def in_window(continuation: Continuation, root: DiscreteSolution, tol: float) -> Refined | None:

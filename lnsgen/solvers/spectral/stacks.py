@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from copy import copy
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from lnsgen.numerics.conditions import off_the_ends
+from lnsgen.numerics.conditions import beside_the_ends
 from lnsgen.numerics.functions import elementary
 from lnsgen.numerics.grids.grid import Array, Grid
 from lnsgen.numerics.kernel import Kernel
@@ -71,7 +71,8 @@ class StackedCollocation(Collocation):
         return discretise(self.kernel, grid, self.singular)
 
     def evaluate(self, bound: StackedKernel, z: Array, *, partials: bool) -> tuple[Array, Array]:
-        rows = bound.evaluate(*(off_the_ends(z, self.eta) if self.singular else (z, self.eta)), partials=partials)
+        evaluate = partial(bound.evaluate, partials=partials)
+        rows = beside_the_ends(evaluate, z, self.eta) if self.singular else evaluate(z, self.eta)
         residuals, slopes = rows[:, : self.kernel.residual_count], rows[:, self.kernel.residual_count :]
         for equation, end in self.singular:
             residuals[:, equation, end] = z[:, self.layout.tops[equation]] @ self._last_coefficient(equation, end)

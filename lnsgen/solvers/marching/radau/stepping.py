@@ -165,4 +165,5 @@ def _find_stall(reached: list[float], failures: int, rejected: list[float], inte
     # At such a pace the distance would not double within the limit.
     creeping = len(reached) > STALLED and reached[-1] < 2 ** (STALLED / MOST_STEPS) * reached[-STALLED]
     hopeless = rejected[-HOPELESS:] == [math.inf] * HOPELESS or failures > MOST_FAILURES + FAILING * len(reached)
-    return "the solution becomes singular" if creeping or hopeless or (rejected and interval.size < SHORTEST) else None
+    stalled = creeping or hopeless or (rejected and interval.size < SHORTEST)
+    return "the solution becomes singular, or changes faster than steps can follow" if stalled else None

@@ -185,8 +185,8 @@ class Marcher:
                 rest = old_z[list(pde.sources)]
                 if not (solved := box.solve(guess, c, weights[0], rest) or box.solve(u, c, weights[0], rest)):
                     raise NoSolution(
-                        f"The march stops near {pde.xi} = {xi:.4g}: the equations have no solution there, as happens "
-                        "where a layer separates. Choose a station before it; `lnsgen solve` names the cause."
+                        f"The march stops near {pde.xi} = {xi:.4g}: a step finds no solution. A layer may separate "
+                        "there, or change too fast for even steps. `lnsgen solve` goes on, or names the cause."
                     )
                 (u, z), points = solved, Points(box, totals)
                 outputs = pde.outputs(points, z[:, points.order], c)
