@@ -238,3 +238,9 @@ def test_terms_that_share_a_small_divisor_share_its_rounding(hartmann):
     source = "u'' + H*(cosh(H) - cosh(H*eta))/(H*cosh(H) - sinh(H)) = 0"
     problem = ode({"u": source}, ["u' = 0"], ["u = 0"], "at(u', 1)", UNIT, values={"H": hartmann})
     assert_honest(lnsgen.solve(problem), -1, 1e-6)
+
+
+def test_another_method_does_not_blame_a_problem_that_has_a_solution():
+    problem = ode({"y": "1e-6*y'' = y - y*y'"}, ["y = -1"], ["y = 1.5"], "y'", UNIT)
+    with pytest.raises(SolveError, match="The default solver finds it"):
+        lnsgen.solve(problem, method="scipy")

@@ -33,6 +33,13 @@ def test_profiles_agree_with_the_spectral_solvers(spec, eta_max):
     assert max(ours.relative_l2(theirs).values()) < 1e-7
 
 
+def test_a_module_that_was_made_at_the_leading_edge_serves_other_stations():
+    problem = lnsgen.load("merkin_cylinder").extend(title="not yet in the cache")
+    for xi in (0, 1):
+        ours, theirs = (lnsgen.solve(problem, 2, values={"xi": xi}, method=method) for method in ("scipy", "spectral"))
+        assert ours.outputs == pytest.approx(theirs.outputs, rel=1e-8)
+
+
 def test_refusals_have_the_usual_statuses(cli):
     past_the_fold = cli("solve", "suction_sheet", "--method", "scipy", "--set", "S=1.9")
     assert past_the_fold.exit_code == 1 and "fold near S = 2" in past_the_fold.stderr
@@ -56,5 +63,5 @@ def test_singular_ends_narrow_features_and_tiny_fields(arguments, exact):
 
 def test_a_limit_at_infinity_is_not_read_where_a_condition_forces_it():
     problem = ode({"u": "u'' + 2*u'/(1 + eta) = 0"}, ["u = 1"], ["u = 0"], "at(eta*u, inf)")  # it is 1, and 0 at a cut
-    with pytest.raises(lnsgen.SolveError, match="does not settle"):
+    with pytest.raises(lnsgen.SolveError, match="cannot resolve"):
         lnsgen.solve(problem, method="scipy")

@@ -25,6 +25,7 @@ from lnsgen.pinn.interruption import Interrupted
 from lnsgen.pinn.recipes.backend import NetworkBackend
 from lnsgen.pinn.recipes.refinement import Judged
 from lnsgen.pinn.recipes.trainer import Trainer
+from lnsgen.solvers.certification import cause_of_failure
 
 TOLERANCE = 1e-8
 USABLE = 1e-6  # where no tolerance was asked for and the default is out of reach, this still gives an answer
@@ -58,7 +59,7 @@ def train_newton(
             grid, z = best.fine.on_grid
             verdict = certify(bound, grid, z, best.outputs, best.errors, eta_max=case.eta_max, tol=tol)
     except NoSolution as error:
-        raise SolveError(f"No network could be trained. {error}") from None
+        raise SolveError(f"No network could be trained. {cause_of_failure(case, error, tol)}") from None
     except KeyboardInterrupt:
         best = backend.refinement and backend.refinement.best
         if not best and backend.latest:  # nothing is known of a rough network's error

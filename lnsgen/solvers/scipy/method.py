@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from lnsgen.codegen.loading import bind
+from lnsgen.derivation.variants import Variant
 from lnsgen.errors import SolveError, SpecError
 from lnsgen.numerics.case import Case
 from lnsgen.numerics.certify.sizes import jet_sizes
@@ -18,6 +19,7 @@ from lnsgen.numerics.kernel import BoundKernel, Kernel
 from lnsgen.numerics.options import check_domain
 from lnsgen.numerics.profiles import Profiles
 from lnsgen.numerics.solution import Solution
+from lnsgen.solvers.certification import cause_of_failure
 from lnsgen.solvers.spectral.collocation import layout_of
 from lnsgen.spec.problem import Problem
 from lnsgen.storage.files import PACKAGE, TEMPLATES, cached_text, source_digest
@@ -30,8 +32,11 @@ _modules: dict[str, ModuleType] = {}
 def solve_with_scipy(case: Case, tol: float | None) -> Solution:
     bound = bind(case)
     check_domain(bound, case.eta_max)
-    kernel, module = bound.kernel, _module(case.problem, case.level, bound)
-    result = run_module(module, bound, tol, case.eta_max)
+    kernel, module = bound.kernel, _module(case.problem, case.level, bound.kernel)
+    try:
+        result = run_module(module, bound, tol, case.eta_max)
+    except SolveError as error:
+        raise SolveError(cause_of_failure(case, error, tol)) from None
     return Solution(
         case=case.as_solved(bound),
         method="scipy",
@@ -52,17 +57,18 @@ def run_module(module: ModuleType, bound: BoundKernel, tol: float | None, eta_ma
         raise SpecError(str(error)) from None
 
 
-def _module(problem: Problem, level: int | str, bound: BoundKernel) -> ModuleType:
+def _module(problem: Problem, level: int | str, kernel: Kernel) -> ModuleType:
     """The module for the same system as the kernel: the general one, or the same limit."""
-    kernel = bound.kernel
     parts = problem.fingerprint, problem.title, problem.values, problem.free, level, kernel.closure, kernel.pinned
 
     def emit() -> str:
+        from lnsgen.codegen.kernel_source import kernel_system
         from lnsgen.codegen.standalone import Subject
         from lnsgen.codegen.targets.scipy_source import scipy_source
-        from lnsgen.derivation.driver import derive
+        from lnsgen.derivation.passes.limits import limit
 
-        system = derive(problem, level, kernel.closure, bound.values)
+        system = kernel_system(problem, kernel.level, kernel.closure, Variant("steady"))
+        system = limit(system, kernel.pinned) if kernel.pinned else system
         return scipy_source(Subject(level, system, problem.values, problem.free))
 
     return load_module(f"scipy {parts}", emit)
