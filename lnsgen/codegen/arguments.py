@@ -1,6 +1,7 @@
 """The arguments that decide where a system's functions break or change quickly; see `numerics.certify.features`."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 import sympy
 from sympy import Abs, Expr, Piecewise, S
@@ -22,8 +23,10 @@ _TRANSITIONS = (sympy.exp, sympy.sinh, sympy.cosh, sympy.tanh, sympy.erf, sympy.
 def arguments_source(system: System, code: Callable[[Expr], str]) -> str:
     """The part of a kernel module that lists and evaluates them."""
     arguments, profiles = feature_arguments(system), [probe.profile for probe in system.probes.values()]
+    spread = {symbol: probe for symbol, probe in system.probes.items() if probe.kind != "at"}
+    layer = {each for _, each in feature_arguments(replace(system, probes=spread))}
     entries = tuple(
-        (kind, system.eta in symbols_in(each), bool(jets_in(each)), tuple(parameters_in(each, system)))
+        (kind, system.eta in symbols_in(each), bool(jets_in(each)), each in layer, tuple(parameters_in(each, system)))
         for kind, each in arguments
     )
     return render(

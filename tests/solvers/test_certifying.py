@@ -169,6 +169,11 @@ def test_the_derivative_of_an_output_that_jumps_with_the_unknown_is_refused():
         )
 
 
+def test_a_jump_of_an_output_counts_only_where_that_is_read():
+    problem = decay("u'*sign(u - 0.3)", "u = c", values={"c": 1})
+    assert lnsgen.sensitivity(problem).derivatives["out"]["c"] == pytest.approx(-1, rel=1e-9)
+
+
 def test_a_tiny_output_is_printed_with_its_digits():
     assert "-1.0000000" in as_text(lnsgen.solve(decay("u'", "u = 1e-15")))
 

@@ -32,6 +32,7 @@ class Argument(NamedTuple):
     kind: str
     across: bool  # it holds η
     unknown: bool  # it holds an unknown or a free constant
+    spread: bool  # it is read all over the layer, and not just by an output at one place
     parameters: tuple[str, ...]  # those that it holds, with ξ
 
 
@@ -91,7 +92,7 @@ def features_of_state(
 ) -> tuple[Feature, ...]:
     """Those of functions of the unknowns in a state with this relative error; with `kinks`, also that of abs(u')."""
     kernel, found = bound.kernel, []
-    for index, (kind, *_) in _of_state(kernel) if kinks else narrowing_arguments(kernel):
+    for index, (kind, *_) in _over_layer(kernel, kinks):
         values = evaluate_argument(kernel, index, bound.values, z, grid.eta) + np.zeros(grid.size)
 
         def argument(eta: Array, index: int = index) -> Array:
@@ -129,14 +130,15 @@ def passes_feature(kernel: Kernel, values: Mapping[str, Any], states: Array, eta
 
 
 @lru_cache(maxsize=64)
-def _of_state(kernel: Kernel) -> list[tuple[int, Argument]]:
-    return [(index, argument) for index, argument in enumerate(arguments_of(kernel)) if argument.unknown]
+def _over_layer(kernel: Kernel, kinks: bool) -> list[tuple[int, Argument]]:
+    arguments = enumerate(arguments_of(kernel))
+    return [(k, each) for k, each in arguments if each.unknown and each.spread and (kinks or each.kind != BREAK)]
 
 
 @lru_cache(maxsize=64)
 def narrowing_arguments(kernel: Kernel) -> list[tuple[int, Argument]]:
     """The arguments in the unknowns whose functions may change within a narrow width, each after its index."""
-    return [(index, argument) for index, argument in _of_state(kernel) if argument.kind != BREAK]
+    return [(k, each) for k, each in enumerate(arguments_of(kernel)) if each.unknown and each.kind != BREAK]
 
 
 def break_shifts(bound: BoundKernel, stepped: BoundKernel, places: Array) -> Array:

@@ -12,7 +12,7 @@ from lnsgen.numerics.certify.scale import EPS, TINY
 from lnsgen.numerics.grids.grid import Array
 from lnsgen.numerics.search.backend import NoSolution
 from lnsgen.numerics.search.diagnosis import NOT_UNIQUE
-from lnsgen.numerics.unfolding import stated_text
+from lnsgen.numerics.unfolding import reaches_far_field, stated_text
 from lnsgen.solvers.spectral.adaptivity.adaptation import ONE_MAP, fitted_grid, transferred
 from lnsgen.solvers.spectral.collocation import Collocation
 from lnsgen.solvers.spectral.conditioning import GOLDEN
@@ -33,7 +33,10 @@ def check_isolated(root: DiscreteSolution) -> None:
     """Raise NoSolution if the root is one of a family. A field that is zero is left to the judge, which says so."""
     system, kernel, starts = root.system, root.bound.kernel, root.bound.kernel.starts
     shares = (np.maximum.reduce(np.abs(root.z), 1) * root.weights[:, 0]).tolist()
-    flat = [shares[after - 1] < FLAT < shares[first] for first, after in pairwise(starts.tolist())]
+    flat = [
+        shares[after - 1] < FLAT < shares[first] and reaches_far_field(name)
+        for name, (first, after) in zip(kernel.unknowns, pairwise(starts.tolist()), strict=True)
+    ]
     if not any(flat) and not _responses(system, root.factors, root.partials, root.weights).max() > SUSPECT:
         return
     first, last, settled = None, np.full(len(flat), np.nan), np.zeros(len(flat), bool)
