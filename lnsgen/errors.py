@@ -32,6 +32,15 @@ class NeedsStart(NotMarchable):
     """The PDE has many solutions until the spec gives starting profiles, so no truncation stands for it."""
 
 
+def unresolved(diagnosis: Exception, tol: float | None) -> str:
+    """Why a method has failed on a problem that the default solver solves.
+
+    Unless a tolerance was too much for it, its own diagnosis would blame the problem for what its points miss.
+    """
+    cause = diagnosis if tol else "This method cannot resolve the solution."
+    return f"{cause} The default solver finds it: use `lnsgen solve` with no --method."
+
+
 def nearest(name: str, known: Iterable[str]) -> str:
     """A sentence, with its leading space, that offers the closest known name; empty if none is close."""
     by_lower_case = {other.lower(): other for other in known if other != name}

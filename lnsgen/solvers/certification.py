@@ -32,8 +32,6 @@ from lnsgen.solvers.spectral.leaps import lies_beyond_folds
 from lnsgen.solvers.spectral.newton import DiscreteSolution
 from lnsgen.solvers.spectral.refinement import refine
 
-SOLVABLE = "The default solver finds it: use `lnsgen solve` with no --method."
-
 
 def certified(solution: Solution, tol: float | None = None) -> Solution:
     """A truncated or similar problem's solution, with the same outputs, and errors widened to what is measured.
@@ -84,15 +82,6 @@ def certified_march(solution: Solution, reference: Solution, tol: float | None =
                 f"solution gives {right:.9g}. Use the default solver."
             )
     return replace(solution, errors=errors)
-
-
-def cause_of_failure(case: Case, own: Exception, tol: float | None) -> str:
-    """Why another method has failed. Its `own` diagnosis may blame the problem for what its points cannot resolve."""
-    try:
-        solve_spectral(case, bind(case))
-    except SolveError as error:
-        return str(error)
-    return f"{own} {SOLVABLE}" if tol else f"This method cannot resolve the solution. {SOLVABLE}"
 
 
 def _check_first(case: Case, root: DiscreteSolution) -> None:

@@ -117,7 +117,8 @@ def test_extrapolated_derivatives_are_not_called_exact():
         (ode({"u": "u'' = -u"}, ["u = 0"], ["u = 0"], "u'", (0, "2*pi")), "not unique"),
         (ode({"u": "u'' + 100*u = 100"}, ["u = 1"], ["u = 1"], "u'", (0, "pi")), "not unique"),
         (ode({"u": "u'' = 0"}, ["u = 0"], ["u = 1"], "integral(1/u)", UNIT), "not a finite number"),
-        (ode({"u": "u'' = u + step(u - 0.5)"}, ["u = 1"], ["u = 0"], "u'"), "jumps where u - 1/2 changes sign"),
+        # The source pushes u to 1/2 from both sides, and u = 1/2 does not solve the equation.
+        (ode({"u": "u'' = 50*sign(u - 0.5) + 1"}, ["u = 1"], ["u = 0"], "u'", UNIT), "jumps where u - 1/2 changes"),
         (ode({"u": "u'' = 0"}, ["u = 1"], ["u = 1 + a"], "(at(u, 1) - u)/a", UNIT, values={"a": 1e-13}), "its digits"),
         (ode({"u": "u'' = u"}, ["u = 1"], ["u' = 0"], "1/at(u, 40)", (0, 40)), "its digits"),
         (ode({"u": "u'' = eta - 0.5"}, ["u' = 0"], ["u' = 0"], "u", UNIT), "not unique"),

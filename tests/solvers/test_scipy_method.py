@@ -63,5 +63,5 @@ def test_singular_ends_narrow_features_and_tiny_fields(arguments, exact):
 
 def test_a_limit_at_infinity_is_not_read_where_a_condition_forces_it():
     problem = ode({"u": "u'' + 2*u'/(1 + eta) = 0"}, ["u = 1"], ["u = 0"], "at(eta*u, inf)")  # it is 1, and 0 at a cut
-    with pytest.raises(lnsgen.SolveError, match="cannot resolve"):
+    with pytest.raises(lnsgen.SolveError, match="limit at infinity"):
         lnsgen.solve(problem, method="scipy")

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from lnsgen import progress
-from lnsgen.errors import SolveError
+from lnsgen.errors import SolveError, unresolved
 from lnsgen.numerics.case import Case
 from lnsgen.numerics.certify.judge import Verdict, certify
 from lnsgen.numerics.history import History
@@ -25,7 +25,6 @@ from lnsgen.pinn.interruption import Interrupted
 from lnsgen.pinn.recipes.backend import NetworkBackend
 from lnsgen.pinn.recipes.refinement import Judged
 from lnsgen.pinn.recipes.trainer import Trainer
-from lnsgen.solvers.certification import cause_of_failure
 
 TOLERANCE = 1e-8
 USABLE = 1e-6  # where no tolerance was asked for and the default is out of reach, this still gives an answer
@@ -58,8 +57,8 @@ def train_newton(
             best, notes = find_first(backend, tolerance, progress.report)
             grid, z = best.fine.on_grid
             verdict = certify(bound, grid, z, best.outputs, best.errors, eta_max=case.eta_max, tol=tol)
-    except NoSolution as error:
-        raise SolveError(f"No network could be trained. {cause_of_failure(case, error, tol)}") from None
+    except NoSolution as error:  # every study runs the solver first
+        raise SolveError(f"No network could be trained. {unresolved(error, tol)}") from None
     except KeyboardInterrupt:
         best = backend.refinement and backend.refinement.best
         if not best and backend.latest:  # nothing is known of a rough network's error

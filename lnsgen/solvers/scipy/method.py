@@ -10,7 +10,7 @@ import numpy as np
 
 from lnsgen.codegen.loading import bind
 from lnsgen.derivation.variants import Variant
-from lnsgen.errors import SolveError, SpecError
+from lnsgen.errors import SolveError, SpecError, unresolved
 from lnsgen.numerics.case import Case
 from lnsgen.numerics.certify.sizes import jet_sizes
 from lnsgen.numerics.grids.elements import POINTS, Elements
@@ -19,8 +19,8 @@ from lnsgen.numerics.kernel import BoundKernel, Kernel
 from lnsgen.numerics.options import check_domain
 from lnsgen.numerics.profiles import Profiles
 from lnsgen.numerics.solution import Solution
-from lnsgen.solvers.certification import cause_of_failure
 from lnsgen.solvers.spectral.collocation import layout_of
+from lnsgen.solvers.spectral.driver import solve_whole
 from lnsgen.spec.problem import Problem
 from lnsgen.storage.files import PACKAGE, TEMPLATES, cached_text, source_digest
 
@@ -32,11 +32,19 @@ _modules: dict[str, ModuleType] = {}
 def solve_with_scipy(case: Case, tol: float | None) -> Solution:
     bound = bind(case)
     check_domain(bound, case.eta_max)
-    kernel, module = bound.kernel, _module(case.problem, case.level, bound.kernel)
+    module = _module(case.problem, case.level, bound.kernel)
     try:
         result = run_module(module, bound, tol, case.eta_max)
     except SolveError as error:
-        raise SolveError(cause_of_failure(case, error, tol)) from None
+        failure = unresolved(error, tol)
+    else:
+        return _as_solution(case, bound, result)
+    solve_whole(case, bound)  # if the default solver fails too, it names the cause
+    raise SolveError(failure)
+
+
+def _as_solution(case: Case, bound: BoundKernel, result: Any) -> Solution:
+    kernel = bound.kernel
     return Solution(
         case=case.as_solved(bound),
         method="scipy",
