@@ -43,7 +43,10 @@ def arguments_source(system: System, code: Callable[[Expr], str]) -> str:
 
 
 def feature_arguments(system: System) -> list[tuple[str, Expr]]:
-    """Each argument that varies with η, ξ, time or an unknown, with its kind. Inner ones come first."""
+    """Each break's argument, and each other that varies with η, ξ, time or an unknown, with its kind.
+
+    Inner ones come first.
+    """
     found: dict[tuple[str, Expr], None] = {}
     seen: set[Expr] = set()
 
@@ -68,7 +71,7 @@ def feature_arguments(system: System) -> list[tuple[str, Expr]]:
     return [
         (kind, each)
         for kind, each in found
-        if (system.eta in symbols_in(each) or jets_in(each) or axes.intersection(parameters_in(each, system)))
+        if (kind == BREAK or system.eta in symbols_in(each) or jets_in(each) or axes & {*parameters_in(each, system)})
         and symbols_in(each).isdisjoint(system.probes)
         and not (kind == POLE and each == system.xi)
     ]

@@ -158,7 +158,8 @@ def _integral(grid: Grid, profile: Array, along: Along) -> Any:
 
 def peak(grid: Grid, along: Along) -> Any:
     """The maximum, by closing in on each of the highest summits of a sample."""
-    t = nodes(4 * grid.size)
+    joints = np.linspace(-1, 1, len(grid.elements) + 1)  # a weak pole shows nowhere else
+    t = np.union1d(nodes(4 * grid.size), joints)
     heights = np.pad(np.nan_to_num(along(t).real, nan=-np.inf), 1, constant_values=-np.inf)
     summits = np.flatnonzero(heights[1:-1] >= np.maximum(heights[:-2], heights[2:]))
     summits = summits[np.argsort(-heights[summits + 1])[:SUMMITS]]

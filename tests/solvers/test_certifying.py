@@ -137,6 +137,10 @@ def test_extrapolated_derivatives_are_not_called_exact():
         ),
         (decay("at(atan(eta/1e9) + u, inf)"), "further than a domain can be lengthened"),
         (layered("sinh(k*eta)/sinh(k)"), "equation for_u overflows|no real, finite value"),
+        (decay("integral(u + 1e-9/(1 + eta))"), "out is infinite"),
+        (decay("peak(u + log(1 + eta)/1000)"), "out is infinite"),
+        (decay("at(1 + 1e-12*eta, inf)"), "out is infinite"),
+        (ode({"u": "u'' = 0"}, ["u = 0"], ["u = 1"], "peak(u + 1e-9/(u - 0.37)^2)", UNIT), "The output out"),
         (decay("u'/integral(u)", "u = 0"), "u is zero everywhere.* 0/0"),
         (ode({"u": "u'' + (1 - eta/2000)*u' = 0"}, ["u = 1"], ["u = 0"], "u'"), "grow beyond"),
     ],
@@ -168,6 +172,11 @@ def test_the_derivative_of_an_output_that_jumps_with_the_unknown_is_refused():
         lnsgen.sensitivity(
             ode({"u": "u'' = 0"}, ["u = 0"], ["u = c"], "integral(step(u - 0.3))", UNIT, values={"c": 1})
         )
+
+
+def test_a_sweep_leaves_out_an_integral_that_diverges_slowly():
+    table = lnsgen.sweep(decay("integral(u + c)", values={"c": 0}), over={"c": np.linspace(0, 1e-11, 12)})
+    assert table["out"].values == pytest.approx([1] + [np.nan] * 11, nan_ok=True)
 
 
 def test_a_jump_of_an_output_counts_only_where_that_is_read():

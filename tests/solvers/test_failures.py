@@ -60,7 +60,8 @@ def test_problems_that_have_no_answer(arguments, words):
 
 
 def test_an_oscillating_far_field_is_not_passed_off_as_decayed():
-    with pytest.raises(SolveError, match="does not settle"):
+    """Both modes decay, so no cut settles and many profiles meet the conditions. Rounding decides which shows first."""
+    with pytest.raises(SolveError, match=r"does not settle|not unique"):
         lnsgen.solve(heated_sheet("theta'' + f*theta' + Q*theta = 0", values={"Q": 0.5}))
 
 

@@ -307,6 +307,15 @@ def test_a_narrow_peak_of_heat_capacity_is_not_stepped_over():
     assert solution.outputs["out"] == pytest.approx(2 - 0.3 * math.sqrt(math.pi), rel=1e-6)
 
 
+@pytest.mark.parametrize(
+    "hat", ["max(0, 1 - abs(T - 0.5)/0.01)", "50*(abs(T - 0.49) + abs(T - 0.51)) - 100*abs(T - 0.5)"]
+)
+def test_a_source_between_two_kinks_of_the_unknown_is_not_stepped_over(hat):
+    """T passes the hat in 0.02 ln(10)/9, and not in 0.02."""
+    solution = lnsgen.solve(insulated(f"T_t = T_yy + 1 + 9*({hat})"))
+    assert_honest(solution, 1 + 0.02 * (1 - math.log(10) / 9), 1e-4)
+
+
 def test_a_very_short_pulse_is_marched_through():
     solution = lnsgen.solve(insulated("T_t = T_yy + 1 + 1e6*exp(-(t - 0.37)^2/1e-12)"))
     assert solution.outputs["out"] == pytest.approx(1 + math.sqrt(math.pi), rel=1e-6)

@@ -5,6 +5,7 @@ import pytest
 
 import lnsgen
 from lnsgen import SolveError, SpecError
+from tests.solvers.problems import ode
 from tests.studies.exact import DECAY, RAMP, formula
 
 
@@ -25,6 +26,16 @@ def test_a_derivative_that_is_infinite_is_not_given():
     problem = RAMP.extend(outputs={"root": "y*sqrt(b)"})
     slopes = lnsgen.sensitivity(problem, "b", values={"b": 0}).derivatives
     assert math.isnan(slopes["root"]["b"]) and slopes["wall"]["b"] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(
+    ("wall", "slope"),
+    [("abs(c)", math.nan), ("max(c, 0)", math.nan), ("step(c)", math.nan), ("c*abs(c)", 0), ("min(c, 1)", -1)],
+)
+def test_there_is_no_derivative_at_a_kink(wall, slope):
+    problem = ode({"u": "u'' = u"}, [f"u = 1 + {wall}"], ["u = 0"], {"flux": "u'", "rate": "u'/u"}, values={"c": 0})
+    derivatives = lnsgen.sensitivity(problem).derivatives
+    assert [derivatives[name]["c"] for name in ("flux", "rate")] == pytest.approx([slope, 0], abs=1e-9, nan_ok=True)
 
 
 def test_sobol_indices_of_the_ishigami_function():

@@ -10,6 +10,7 @@ from lnsgen.numerics.certify.features import (
     BREAK,
     FAINT,
     NOISE_MARGIN,
+    SKEW,
     TRANSITION,
     ULPS,
     Feature,
@@ -129,6 +130,31 @@ def passes_feature(kernel: Kernel, values: Mapping[str, Any], states: Array, eta
     return False
 
 
+def passes_slot(kernel: Kernel, values: Mapping[str, Any], states: Array, eta: Array) -> bool:
+    """Whether the layer may enter and leave the space between two breaks within such a step, and so never feel it.
+
+    Either two arguments cross 0, or one turns within reach of it. As before, a front at an end of the step is felt.
+    """
+    crossings = []
+    for index, _ in breaking_arguments(kernel):
+        rows = evaluate_argument(kernel, index, values, states.transpose(1, 0, 2), eta) + np.zeros(states[:, 0].shape)
+        least, first, last = FAINT * np.abs(rows).max(), rows[1], rows[-2]
+        if any(min(end.max(), -end.min()) > least for end in (first, last)):
+            continue
+        crossings.append(np.where(first * last < -(least**2), first / (first - last), np.nan))
+        heights = -np.sign(first) * rows  # below 0 at the start
+        before, after = heights[1:-1] - heights[:-2], heights[1:-1] - heights[2:]
+        summits = (np.minimum(before, after) >= 0) & (heights[1:-1] + SKEW * (before + after) > least)
+        if (summits & (heights[-2] < 0) & (np.abs(rows).max(axis=0) > DECAYED * np.abs(rows).max())).any():
+            return True
+    return len(crossings) > 1 and bool((np.fmax.reduce(crossings) - np.fmin.reduce(crossings) > FAINT).any())
+
+
+@lru_cache(maxsize=64)
+def breaking_arguments(kernel: Kernel) -> list[tuple[int, Argument]]:
+    return [(index, each) for index, each in _over_layer(kernel, True) if each.kind == BREAK]
+
+
 @lru_cache(maxsize=64)
 def _over_layer(kernel: Kernel, kinks: bool) -> list[tuple[int, Argument]]:
     arguments = enumerate(arguments_of(kernel))
@@ -139,6 +165,17 @@ def _over_layer(kernel: Kernel, kinks: bool) -> list[tuple[int, Argument]]:
 def narrowing_arguments(kernel: Kernel) -> list[tuple[int, Argument]]:
     """The arguments in the unknowns whose functions may change within a narrow width, each after its index."""
     return [(k, each) for k, each in enumerate(arguments_of(kernel)) if each.unknown and each.kind != BREAK]
+
+
+def parameters_at_breaks(bound: BoundKernel) -> set[str]:
+    """Those in a function that has a kink or a jump at these very values, as abs(c) has at c = 0."""
+    return {
+        name
+        for index, argument in enumerate(arguments_of(bound.kernel))
+        if argument.kind == BREAK and not (argument.across or argument.unknown)
+        if evaluate_argument(bound.kernel, index, bound.values, None, np.nan) == 0
+        for name in argument.parameters
+    }
 
 
 def break_shifts(bound: BoundKernel, stepped: BoundKernel, places: Array) -> Array:

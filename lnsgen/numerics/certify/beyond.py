@@ -1,5 +1,6 @@
 """What lies beyond the edge of a grid that stands for a half line: sources, outputs, and modes that turn to grow."""
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -7,9 +8,9 @@ from functools import lru_cache
 import numpy as np
 
 from lnsgen.numerics.certify.arguments import features_across
-from lnsgen.numerics.certify.scale import ROUNDING
+from lnsgen.numerics.certify.scale import ROUNDING, SAFETY
 from lnsgen.numerics.certify.sizes import jet_sizes
-from lnsgen.numerics.conditions import degrees
+from lnsgen.numerics.conditions import degrees, edge_rows
 from lnsgen.numerics.functions import elementary
 from lnsgen.numerics.grids.grid import Array, Grid
 from lnsgen.numerics.kernel import BoundKernel, Kernel
@@ -19,6 +20,8 @@ PASSED = 8.0  # widths beyond a feature, after which a longer domain shows what 
 FAR = 1e6  # in lengths of the grid: where the equations have their final form
 SAMPLED = np.array([-0.7, 0.3, 1.1])  # in widths from a feature: on both sides, and not where symmetry gives a zero
 STRONG = 20.0  # a mode's rate times the distance, above which it is no mere power of the distance
+OCTAVES = 2.0 ** np.arange(4, 8)  # in lengths of the grid: where an output's formula has its final power of η
+HARMONIC = 0.999  # gains from octave to octave that fall no faster than this have no finite sum
 
 
 def far_state(kernel: Kernel, edge: Array, distances: Array) -> Array:
@@ -75,12 +78,54 @@ def _acts(bound: BoundKernel, grid: Grid, z: Array, eta: Array) -> bool:
     )
 
 
+def unbounded_probes(bound: BoundKernel, changes: Mapping[str, Array], grid: Grid, z: Array) -> Array:
+    """By probe and state: whether an integral, a peak or a limit grows without end, however slowly, beyond the edge.
+
+    It is told only where the conditions at infinity fix its profile there. States run by member, jet and point.
+    """
+    kernel, growing = bound.kernel, np.zeros((len(bound.kernel.probes), len(z)), bool)
+    if not (probes := [k for k, at in enumerate(bound.probe_positions) if at is None or math.isinf(at)]):
+        return growing
+    edges, eta, (rows, entries) = z[:, :, -1].copy(), grid.wall + grid.length * OCTAVES, _lone_conditions(kernel)
+    held, doubt = kernel.partial_jets[entries], np.abs(z).max(axis=2) / (2 + np.sqrt(np.arange(z.shape[1])))
+    residuals, partials = _for_members(bound, changes, 1).linearise(edges.T, np.full(len(z), grid.edge))
+    edges[:, held] -= (residuals[rows] / partials[entries]).T  # a network meets its conditions only roughly
+    doubt[:, held] *= ROUNDING
+    pairs = np.stack([edges, edges + doubt], axis=1).reshape(-1, z.shape[1])
+    states = np.hstack([far_state(kernel, edge, eta - grid.edge) for edge in pairs])
+    bound = _for_members(bound, changes, 2 * len(OCTAVES))
+    profiles = bound.probe_profiles(states, np.tile(np.append(eta, eta * (1 + SAFETY * ROUNDING)), len(z)))
+    for k in probes:
+        far, moved = (profiles[k] + np.zeros(states.shape[1])).reshape(len(z), 2, -1).transpose(1, 0, 2)
+        noise = SAFETY * (np.abs(moved - far) + ROUNDING * np.abs(far))
+        if kernel.probes[k] == "integral":
+            gains, noise = far * OCTAVES, noise * OCTAVES
+        else:
+            gains, noise = np.diff(far), noise[:, 1:]
+        clear = (gains if kernel.probes[k] == "peak" else np.abs(gains)) > noise
+        growing[k] = clear.all(axis=1) & (gains[:, 1:] / gains[:, :-1] > HARMONIC).all(axis=1)
+    return growing
+
+
+@lru_cache(maxsize=32)
+def _lone_conditions(kernel: Kernel) -> tuple[Array, Array]:
+    """The conditions at the edge that hold one jet each, and their partial derivatives, as indices."""
+    counts, rows = np.bincount(kernel.partial_rows), kernel.partial_rows
+    entries = np.flatnonzero(np.isin(rows, edge_rows(kernel)) & (counts[rows] == 1))
+    return rows[entries], entries
+
+
+def _for_members(bound: BoundKernel, changes: Mapping[str, Array], points: int) -> BoundKernel:
+    """The kernel for this many points of each member in turn."""
+    repeated = {name: column.repeat(points) for name, column in changes.items()}
+    return bound.kernel.bind({**bound.values, **repeated}) if changes else bound
+
+
 def may_turn(bound: BoundKernel, changes: Mapping[str, Array], grid: Grid, edges: Array) -> Array:
     """Whether a decaying mode grows far beyond the edge, for each row of jets there and of changed values."""
     kernel, shares = bound.kernel, np.array([0.0, FAR])
     if _holds_eta(kernel, len(bound.coefficients)):
-        if changes:
-            bound = kernel.bind({**bound.values, **{name: column.repeat(2) for name, column in changes.items()}})
+        bound = _for_members(bound, changes, len(shares))
         with suppress(np.linalg.LinAlgError):
             return _has_turned(np.linalg.eigvals(_growth_matrices(bound, grid, edges, shares)).real)[:, -1]
         return np.full(len(edges), len(edges) > 1)  # each alone may still have its modes

@@ -51,7 +51,9 @@ class Pencil:
         found = np.sort(found[found.imag >= 0])
         if shift == SHIFT and (least := found[0].real) < -(INFINITE**0.5):  # a faster one may have passed for infinite
             further = self.eigenvalues(-SHIFT * least)
-            return np.append(further[further.real < GROWTH * least], found)
+            further = further[further.real < GROWTH * least].tolist()
+            # One that rounding has made does not come again at another shift.
+            return np.append([one for one in further if abs(self.nearest(one) / one - 1) <= CONFIRMED], found)
         return found
 
     def nearest(self, guess: complex) -> complex:

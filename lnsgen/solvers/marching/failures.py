@@ -17,6 +17,7 @@ from lnsgen.solvers.marching.wellposedness import Place, is_separating, speeds
 from lnsgen.solvers.spectral.adaptivity.adaptation import far_field
 from lnsgen.solvers.spectral.collocation import leading_matrices
 from lnsgen.solvers.spectral.continuation import Continuation
+from lnsgen.solvers.spectral.driver import AT_SWITCH
 from lnsgen.solvers.spectral.newton import DiscreteSolution
 
 SPREAD = 4  # a domain that has grown by more than this is taken for the cause of a stop
@@ -157,6 +158,8 @@ class Diagnosis:
                 return self.separation(station)
             if cause := fallen_coefficient(first, last):
                 return MarchStopped(f"The march stops at {where}: {cause}. {self._remedy}", station)
+            if switches := self.evolution.kernel.module.SWITCHES:
+                return Unresolved(f"The march stops at {where}. {AT_SWITCH.format(switches[0])}", station)
             spread = last.grid.length / first.grid.length
             if self.unbounded and (spread > SPREAD or undecayed(outline_of(last.bound), far_field(last))):
                 return Unresolved(

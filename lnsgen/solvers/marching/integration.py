@@ -9,7 +9,14 @@ import numpy as np
 
 from lnsgen import progress
 from lnsgen.errors import LnsgenError
-from lnsgen.numerics.certify.arguments import STEP_SHARES, features_across, narrowing_arguments, passes_feature
+from lnsgen.numerics.certify.arguments import (
+    STEP_SHARES,
+    breaking_arguments,
+    features_across,
+    narrowing_arguments,
+    passes_feature,
+    passes_slot,
+)
 from lnsgen.numerics.conditions import starting_state
 from lnsgen.numerics.grids.grid import Array, Grid
 from lnsgen.solvers.marching.events import Events
@@ -37,7 +44,7 @@ GROWTH = 1.25  # of the number of points, when a sublayer is given a new map
 SETTLED = 1e4  # nearer to a jump than this, steps are so short that they magnify the noise of a change of grid
 MOST_GROWTH = 5.0  # powers of e in one step; an implicit step damps a mode that grows by many more
 BLIND = 2 * GRID_NOISE  # the excess of a step that may have missed something, which about halves it
-NARROWEST = 1e-6  # a step, in the logarithm of the distance, that is still searched for the peak of a divisor
+NARROWEST = 1e-6  # a step, in the logarithm of the distance, that is still searched for a break or a divisor's peak
 MOST_REGRIDS = 300  # between two breaks; a layer that grows a millionfold takes about 50
 Resolved = tuple[Step, DiscreteSolution]  # a step, and the state at its end
 
@@ -197,11 +204,12 @@ class Stepper:
     def _is_blind(self, step: Step, root: DiscreteSolution) -> bool:
         """Whether a step may have passed over a function of the unknowns, or damped a mode that grows."""
         interval, evolution = step.interval, self.evolution
-        if narrowing_arguments(kernel := evolution.kernel):
+        if narrowing_arguments(kernel := evolution.kernel) or breaking_arguments(kernel):
             stations = interval.station(interval.distance(STEP_SHARES))
             values = {**root.bound.values, evolution.axis: stations[:, None]}
-            poles = interval.size > NARROWEST and not interval.self_starting
-            if passes_feature(kernel, values, step.at(stations)[:, -1], root.grid.eta, poles):
+            along = kernel, values, step.at(stations)[:, -1], root.grid.eta
+            long = interval.size > NARROWEST and not interval.self_starting
+            if passes_feature(*along, poles=long) or (long and passes_slot(*along)):
                 return True
         # From a singular start, and with second derivatives, the solution is the one without its growing modes.
         plain = not (self.start.singular or evolution.slab or step.backflow) and interval.fading == 1

@@ -21,6 +21,7 @@ from lnsgen.numerics import functionals
 from lnsgen.numerics.case import Case
 from lnsgen.numerics.certify.agreement import until_agreed
 from lnsgen.numerics.certify.judge import certify
+from lnsgen.numerics.certify.scale import SAFETY
 from lnsgen.numerics.grids.grid import Array
 from lnsgen.numerics.profiles import Profiles
 from lnsgen.numerics.search.diagnosis import SETTLING
@@ -188,6 +189,8 @@ class March:
         errors = differences / np.abs(outputs)
         if not errors.max(initial=0) <= plan.accuracy:
             errors = functionals.error_scale(fine.bound, fine.grid, fine.z, outputs).relative(differences)
+        if fine.bound.kernel.module.SWITCHES:  # across such a jump the finer pass is little better than the other
+            errors *= SAFETY
         errors += fine.step.iteration_error + passes.start.error + BY_CHANCE * settings.accuracy
         return Comparison(coarse, fine, passes, settings, outputs, errors)
 

@@ -19,8 +19,8 @@ from lnsgen.solvers.spectral.slow_decay import limiting_state, with_far_profiles
 
 TOLERANCE = 1e-9
 AT_SWITCH = (
-    "No solution was found. A term jumps where {} changes sign, and Newton's iteration cannot follow a jump whose "
-    "place depends on the unknowns. Smooth it over a small width, with tanh in place of sign or step."
+    "A term jumps where {} changes sign, and Newton's iteration cannot follow a jump whose place depends on the "
+    "unknowns. Smooth it over a small width, with tanh in place of sign or step."
 )
 EXTRAPOLATED = "The far field falls only as a power, so outputs and profiles are extrapolated to infinity."
 
@@ -36,7 +36,8 @@ def solve_spectral(case: Case, bound: BoundKernel, tol: float | None = None) -> 
             return find_first(SpectralBackend(case, bound, tolerance.sought), tolerance, progress.report)
     except NoSolution as error:
         switches = bound.kernel.module.SWITCHES
-        raise SolveError(AT_SWITCH.format(switches[0]) if switches else str(error)) from None
+        cause = f"No solution was found. {AT_SWITCH.format(switches[0])}" if switches else str(error)
+        raise SolveError(cause) from None
 
 
 def solve_whole(case: Case, bound: BoundKernel, tol: float | None = None) -> Solution:

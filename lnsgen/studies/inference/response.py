@@ -15,6 +15,7 @@ from lnsgen.studies.stations import marched_to
 
 STEP = 1e-3  # of a difference, relative: far above the solver's noise
 SMOOTH = 0.01  # differences of two orders agree to this share where there is a derivative
+CLOSER = 0.1  # the second of two steps, as a share of the first
 NOISE = 1e-8  # of a march
 STEEPEST = 1e9  # beyond this, a slope at 0 is a complex step through a root, as in sqrt(a), and is truly infinite
 
@@ -92,6 +93,17 @@ class Response:
             matrix[:, k] = self._difference(x, k, STEP * max(abs(x[k]), scales[k]), here, order)
         self._latest = x.tolist(), solutions, followers
         return matrix
+
+    def kinks(self, x: Array, k: int, scale: float) -> Array:
+        """Whether each reading has a kink or a jump in parameter k: its second difference then falls only as the step.
+
+        There is none where the parameter cannot be moved both ways.
+        """
+        here, steps = self(x), STEP * scale * np.outer([1, CLOSER], np.arange(len(x)) == k)
+        with suppress(LnsgenError):
+            wide, close = (np.abs(self(x + step) + self(x - step) - 2 * here) for step in steps)
+            return close > CLOSER / 2 * wide + NOISE * np.abs(here)
+        return np.zeros(len(here), bool)
 
     def _solved(self, x: Array) -> tuple[list[Solution], list[Follower]]:
         if self._latest and self._latest[0] == x.tolist():

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lnsgen.codegen.loading import bind
 from lnsgen.errors import SpecError
+from lnsgen.numerics.certify.arguments import parameters_at_breaks
 from lnsgen.numerics.options import checked_seed, whole_number
 from lnsgen.solvers.sensitivity import EXTRAPOLATED
 from lnsgen.studies.inference.finding import Finding
@@ -83,7 +85,10 @@ def sensitivity(
     response, x = Response(setting, names), np.array([setting.known[name] for name in names])
     (solution,) = response.solutions(x)
     solution = replace(solution, case=replace(solution.case, values=setting.known | solution.values))
-    matrix = response.jacobian(x, np.where(x == 0, 1, np.minimum(100 * np.abs(x), 0.1)), order=4)
+    scales = np.where(x == 0, 1, np.minimum(100 * np.abs(x), 0.1))
+    matrix = response.jacobian(x, scales, order=4)
+    for k in np.flatnonzero(np.isin(names, [*parameters_at_breaks(bind(solution.case))])):
+        matrix[response.kinks(x, int(k), max(abs(x[k]), scales[k])), k] = np.nan
     matrix[~np.isfinite(matrix)] = np.nan
     rows = zip(solution.outputs, (matrix + 0.0).tolist(), strict=True)
     derivatives = {output: dict(zip(names, row, strict=True)) for output, row in rows}
