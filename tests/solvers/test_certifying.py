@@ -140,7 +140,7 @@ def test_extrapolated_derivatives_are_not_called_exact():
         (decay("integral(u + 1e-9/(1 + eta))"), "out is infinite"),
         (decay("peak(u + log(1 + eta)/1000)"), "out is infinite"),
         (decay("at(1 + 1e-12*eta, inf)"), "out is infinite"),
-        (ode({"u": "u'' = 0"}, ["u = 0"], ["u = 1"], "peak(u + 1e-9/(u - 0.37)^2)", UNIT), "The output out"),
+        (ode({"u": "u'' = 0"}, ["u = 0"], ["u = 1"], "peak(u + 1e-9/(u - 0.37)^2)", UNIT), "output out"),
         (decay("u'/integral(u)", "u = 0"), "u is zero everywhere.* 0/0"),
         (ode({"u": "u'' + (1 - eta/2000)*u' = 0"}, ["u = 1"], ["u = 0"], "u'"), "grow beyond"),
     ],
