@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,7 @@ def scales(bound: BoundKernel, grid: Grid, z: Array) -> Array:
 def output_sizes(bound: BoundKernel, values: Array, sizes: Array) -> Array:
     """How much each output would change if each probe, at these values, changed by its size."""
     with np.errstate(all="ignore"):
-        return np.array([_response(row + np.zeros(len(values) + 2)) for row in bound.outputs(_nudged(values, sizes))])
+        return np.array([_response(row) for row in bound.outputs(_nudged(values, sizes))])
 
 
 def probe_sizes(bound: BoundKernel, grid: Grid, z: Array) -> Array:
@@ -58,11 +58,11 @@ def probe_sizes(bound: BoundKernel, grid: Grid, z: Array) -> Array:
     entries = zip(kernel.probes, bound.probe_positions, bound.probe_profiles(z, grid.eta), strict=True)
     with np.errstate(all="ignore"):
         for index, (kind, position, profile) in enumerate(entries):
-            heights = np.abs(np.nan_to_num(profile + np.zeros(grid.size), posinf=0.0, neginf=0.0))
-            place = None if position is None or np.isinf(position) else position
+            heights = np.where(np.isfinite(profile), np.abs(profile), np.zeros(grid.size))
+            place = None if position is None or math.isinf(position) else position
             point = heights.argmax() if place is None else nearest_point(grid, place)
             states, eta = _nudged(z[:, point], sizes), np.full(len(z) + 2, grid.eta[point])
-            changes[index] = _response(bound.probe_profiles(states, eta)[index] + 0 * eta)
+            changes[index] = _response(bound.probe_profiles(states, eta)[index])
             # Far away a field's errors are small with it, so there the profile gives the size, unless it is noise.
             if place is None and heights[point] > SUSPECT * changes[index]:
                 changes[index] = abs(grid.integral[-1] @ heights) if kind == "integral" else heights[point]
@@ -70,18 +70,24 @@ def probe_sizes(bound: BoundKernel, grid: Grid, z: Array) -> Array:
 
 
 def nearest_point(grid: Grid, eta: float) -> int:
-    return int(np.abs(grid.eta - np.clip(eta, min(grid.wall, grid.edge), max(grid.wall, grid.edge))).argmin())
+    return int(np.abs(grid.eta - sorted((grid.wall, eta, grid.edge))[1]).argmin())
 
 
 def _nudged(values: Array, sizes: Array) -> Array:
     """Columns: the values; the same with each in turn moved by a share of its size; and with all moved."""
-    return values[:, None] + NUDGE * np.column_stack([0 * sizes, np.diag(sizes), sizes])
+    return values[:, None] + sizes[:, None] * _nudges(len(values))
 
 
-def _response(results: Array) -> float:
+@lru_cache(maxsize=32)
+def _nudges(count: int) -> Array:
+    return NUDGE * np.column_stack([np.zeros(count), np.eye(count), np.ones(count)])
+
+
+def _response(results: Array | float) -> float:
     """The change for whole sizes, from the results for the `_nudged` columns. It is not 0 for u² or u v at 0."""
-    changes = np.nan_to_num(np.abs(results[1:] - results[0]), posinf=0.0) / NUDGE
-    return float(max(changes[:-1].sum(), changes[-1]))
+    plain, *moved = np.ravel(results).tolist()  # a constant has no columns
+    changes = [change if (change := abs(result - plain)) < math.inf else 0.0 for result in moved]
+    return max([sum(changes[:-1]), *changes[-1:]]) / NUDGE
 
 
 def probes(bound: BoundKernel, grid: Grid, z: Array) -> Array:

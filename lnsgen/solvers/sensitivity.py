@@ -120,7 +120,7 @@ def _resolved_steps(
 ) -> tuple[DiscreteSolution, list[Stepped]]:
     """The same on a grid that suits the derivatives too. They may have a layer of their own, or reach further."""
     kernel, enough = root.bound.kernel, max(RESOLVED, np.sqrt(root.coefficient_tail))
-    decayed = max(DECAYED, ABOVE_NOISE * far_field(root).remainders.max(initial=0) ** 0.5) if unbounded else np.inf
+    decayed = max(DECAYED, ABOVE_NOISE * far_field(root).remainder ** 0.5) if unbounded else np.inf
     while True:
         system, steps = root.system, _steps(root, names)
         tails, blend = [0.0], np.zeros_like(root.z)  # the latter has each derivative on its own scale

@@ -119,7 +119,7 @@ class Follower:
         if fine.factors is not last.factors:  # the profiles have changed enough to be looked at again
             if fine.coefficient_tail > 3 * smooth_enough(tol, fine):
                 return None
-            if Continuation(bound, self.case.eta_max).unbounded and far_field(fine).remainders.max(initial=0) > DECAYED:
+            if Continuation(bound, self.case.eta_max).unbounded and far_field(fine).remainder > DECAYED:
                 return None
         kept = min(len(shares), MEMORY - 1) if point != self._points[0] else 0
         self._points = [point, *self._points[:kept]]

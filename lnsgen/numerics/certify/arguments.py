@@ -107,7 +107,7 @@ def features_of_state(
         for first, last in spans:
             ends = grid.eta[first], grid.eta[last]
             found += [feature for feature in locate([(kind, argument)], *ends) if feature.place not in ends]
-    return tuple(distinct(found))
+    return tuple(found and distinct(found))
 
 
 def passes_feature(kernel: Kernel, values: Mapping[str, Any], states: Array, eta: Array, poles: bool = True) -> bool:

@@ -1,7 +1,7 @@
 """What lies beyond the edge of a grid that stands for a half line: sources, outputs, and modes that turn to grow."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 
@@ -27,9 +27,13 @@ HARMONIC = 0.999  # gains from octave to octave that fall no faster than this ha
 def far_state(kernel: Kernel, edge: Array, distances: Array) -> Array:
     """The state at distances beyond the edge, from the jets there. Each unknown follows its far polynomial."""
     powers, tails = _far_polynomials(kernel)
-    z = np.repeat(edge[:, None], len(distances), axis=1)
+    z = edge[:, None].repeat(len(distances), 1)
     z[: len(tails)] = tails.dot(edge[: len(tails)]).dot(distances**powers)
     return z
+
+
+def _far_states(kernel: Kernel, edges: Array, distances: Array) -> Array:
+    return np.concatenate([far_state(kernel, edge, distances) for edge in edges], 1)
 
 
 @lru_cache(maxsize=32)
@@ -47,9 +51,11 @@ def _far_polynomials(kernel: Kernel) -> tuple[Array, Array]:
 
 def unreached(bound: BoundKernel, grid: Grid, z: Array) -> float | None:
     """The farthest η beyond the edge that matters: where an output is taken, or where a source has passed."""
-    direction = np.sign(grid.length)
+    if not (features := features_across(bound)) and not any(bound.probe_positions):
+        return None
+    direction = math.copysign(1, grid.length)
     places = [at for at in bound.probe_positions if at and abs(at) < np.inf and (at - grid.edge) * direction > 0]
-    for place, width in features_across(bound):
+    for place, width in features:
         if (place - grid.edge) * direction + PASSED * width > 0:
             nearest = place if (place - grid.edge) * direction > 0 else grid.edge
             if _acts(bound, grid, z, nearest + (width or abs(place) / FAR**2) * SAMPLED):
@@ -86,24 +92,30 @@ def unbounded_probes(bound: BoundKernel, changes: Mapping[str, Array], grid: Gri
     kernel, growing = bound.kernel, np.zeros((len(bound.kernel.probes), len(z)), bool)
     if not (probes := [k for k, at in enumerate(bound.probe_positions) if at is None or math.isinf(at)]):
         return growing
-    edges, eta, (rows, entries) = z[:, :, -1].copy(), grid.wall + grid.length * OCTAVES, _lone_conditions(kernel)
-    held, doubt = kernel.partial_jets[entries], np.abs(z).max(axis=2) / (2 + np.sqrt(np.arange(z.shape[1])))
+    edges, spread = z[:, :, -1].copy(), _for_members(bound, changes, len(OCTAVES))
+
+    def gains(edges: Array, eta: Array) -> Iterator[Array]:
+        """What each probe gains from one octave to the next, a row a member."""
+        profiles = spread.probe_profiles(
+            _far_states(kernel, edges, eta - grid.edge), eta[None].repeat(len(z), 0).ravel()
+        )
+        for k in probes:
+            far = (profiles[k] + np.zeros(len(z) * len(eta))).reshape(len(z), -1)
+            yield far * OCTAVES if kernel.probes[k] == "integral" else far[:, 1:] - far[:, :-1]
+
+    def keeps_up(gain: Array) -> Array:
+        return np.minimum.reduce(gain[:, 1:] / gain[:, :-1], 1) > HARMONIC
+
+    eta = grid.wall + grid.length * OCTAVES
+    if not any(keeps_up(gain).any() for gain in gains(edges, eta)):
+        return growing
+    (rows, entries), doubt = _lone_conditions(kernel), np.abs(z).max(axis=2) / (2 + np.sqrt(np.arange(z.shape[1])))
     residuals, partials = _for_members(bound, changes, 1).linearise(edges.T, np.full(len(z), grid.edge))
-    edges[:, held] -= (residuals[rows] / partials[entries]).T  # a network meets its conditions only roughly
-    doubt[:, held] *= ROUNDING
-    pairs = np.stack([edges, edges + doubt], axis=1).reshape(-1, z.shape[1])
-    states = np.hstack([far_state(kernel, edge, eta - grid.edge) for edge in pairs])
-    bound = _for_members(bound, changes, 2 * len(OCTAVES))
-    profiles = bound.probe_profiles(states, np.tile(np.append(eta, eta * (1 + SAFETY * ROUNDING)), len(z)))
-    for k in probes:
-        far, moved = (profiles[k] + np.zeros(states.shape[1])).reshape(len(z), 2, -1).transpose(1, 0, 2)
-        noise = SAFETY * (np.abs(moved - far) + ROUNDING * np.abs(far))
-        if kernel.probes[k] == "integral":
-            gains, noise = far * OCTAVES, noise * OCTAVES
-        else:
-            gains, noise = np.diff(far), noise[:, 1:]
-        clear = (gains if kernel.probes[k] == "peak" else np.abs(gains)) > noise
-        growing[k] = clear.all(axis=1) & (gains[:, 1:] / gains[:, :-1] > HARMONIC).all(axis=1)
+    edges[:, kernel.partial_jets[entries]] -= (residuals[rows] / partials[entries]).T  # a network leaves these
+    doubt[:, kernel.partial_jets[entries]] *= ROUNDING
+    for k, gain, moved in zip(probes, gains(edges, eta), gains(edges + doubt, eta * (1 + ROUNDING)), strict=True):
+        clear = (gain if kernel.probes[k] == "peak" else np.abs(gain)) > SAFETY * np.abs(moved - gain)
+        growing[k] = clear.all(axis=1) & keeps_up(gain)
     return growing
 
 
@@ -164,7 +176,7 @@ def _has_turned(rates: Array) -> Array:
 def _growth_matrices(bound: BoundKernel, grid: Grid, edges: Array, shares: Array) -> Array:
     """By state and share beyond the edge: A of the linearised equations y' = A y, times the distance from the wall."""
     kernel, distances = bound.kernel, grid.length * shares
-    states = np.hstack([far_state(kernel, edge, distances) for edge in edges])
+    states = _far_states(kernel, edges, distances)
     partials = bound.linearise(states + ROUNDING**2, np.tile(grid.edge + distances, len(edges)))[1]
     matrices = companion_matrices(kernel.orders, kernel.slopes(partials))
     return matrices.reshape(len(edges), -1, *matrices.shape[1:]) * (grid.length + distances)[:, None, None]

@@ -30,6 +30,9 @@ def are_fields(kernel: Kernel) -> Array:
 
 def zero_fields(bound: BoundKernel, grid: Grid, z: Array) -> list[int]:
     """The tiny unknowns whose equations and conditions hold exactly when all of them are 0."""
+    heights = np.maximum.reduce(np.abs(z), 1).tolist()
+    if min(heights) >= SUSPECT * max(1, *heights):  # the usual case, and quicker to see
+        return []
     fields = are_tiny(bound.kernel, z).nonzero()[0].tolist()
     while fields and (undriven := _undriven(bound, grid, z, fields)) != fields:
         fields = undriven

@@ -55,7 +55,7 @@ def settle(backend: Stepper[R], root: R) -> R:
     forced = 0
     while True:
         far = backend.far_field(root)
-        if not (remainder := far.remainders.max(initial=0)) > max(DECAYED, ABOVE_NOISE * far.noise):
+        if not (remainder := far.remainder) > max(DECAYED, ABOVE_NOISE * far.noise):
             return root
         forced = forced + 1 if remainder > FORCED and root.length > FORCED_LENGTH else 0
         if forced > FORCED_DOUBLINGS or root.length > LONGEST:

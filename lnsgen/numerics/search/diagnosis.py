@@ -95,7 +95,7 @@ def _surely_undecayed(backend: Stepper[R], root: R) -> str | None:
     if math.isfinite(backend.whole_length(root.values)) or root.length <= LAYER:
         return None
     far = backend.far_field(root)
-    sure = root.length > VERY_LONG or far.remainders.max(initial=0) > UNDECAYED
+    sure = root.length > VERY_LONG or far.remainder > UNDECAYED
     return undecayed(backend.outline, far) if sure else None
 
 

@@ -89,7 +89,7 @@ class Routes(Generic[R]):
         undecayed = []
         for length in sorted(lengths):
             if root := self._start(values, Start(length, 1.0 if half_line else None, source="guess", fine=True)):
-                if length == whole or self.backend.far_field(root).remainders.max(initial=0) < DECAYED**0.5:
+                if length == whole or self.backend.far_field(root).remainder < DECAYED**0.5:
                     return root
                 undecayed.append(root)
         if undecayed:

@@ -35,6 +35,11 @@ class FarField:
         """How far each condition is from holding over the outer half of the domain, as a share of its worst."""
         return remainders(self.residuals, self.eta, self.floors)
 
+    @property
+    def remainder(self) -> float:
+        """The worst of those."""
+        return float(np.maximum.reduce(self.remainders, initial=0))
+
     @cached_property
     def overshoots(self) -> bool:
         """Whether a field passes its far value and comes back, as the reversed flow of a later branch does."""

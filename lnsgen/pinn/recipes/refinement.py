@@ -101,7 +101,7 @@ class Refinement:
         return self.backend.retrain(stage, spacing, Effort(self.tol / MARGIN, steps=8, start_error=off))
 
     def _remainder(self, stage: Stage) -> float:
-        return float(stage.far_field.remainders.max(initial=0)) if self.unbounded else 0.0
+        return float(stage.far_field.remainder) if self.unbounded else 0.0
 
     def _has_decayed(self, stage: Stage) -> bool:
         return self._remainder(stage) <= max(self._decayed, MARGIN * stage.residual)

@@ -130,7 +130,7 @@ def _on_longer_domains(stepper: Stepper[Layer], last: Extrapolated, tol: float) 
             if math.isnan(before):
                 raise
             return
-        if stepper.far_field(longer.coarse).remainders.max(initial=0) > 0.5:  # it decayed only on shorter domains
+        if stepper.far_field(longer.coarse).remainder > 0.5:  # it decayed only on shorter domains
             raise Stopped(longer.coarse)
         changes = np.maximum(longer.scale.relative(longer.outputs - last.outputs), longer.drift)
         # Changes that shrink by a steady ratio leave a geometric series.

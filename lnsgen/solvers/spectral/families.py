@@ -4,6 +4,7 @@ Where a decaying mode can be added to a solution, the response to a change of th
 mode is small at the cut. It then grows without bound with the domain, while that of an isolated solution settles.
 """
 
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -60,8 +61,12 @@ def _responses(system: Collocation, factors: Factors, partials: Array, weights: 
 
     The lower derivatives would mislead: those of an isolated solution may respond by a power of η, as a jet's do.
     """
-    present = weights[:, 0] < EPS / TINY
-    change = np.zeros((len(weights), system.grid.size))
-    change[:, 0] = present * (1 + GOLDEN * np.arange(len(weights)) % 1) / weights[:, 0]
+    present = weights < EPS / TINY
+    change = present / weights * _at_wall(len(weights), system.grid.size)
     response = system.state(factors.solve(system.residual(system.applied(partials, change))))
-    return (np.maximum.reduce(np.abs(response), 1) * (present * weights[:, 0])).take(system.layout.tops)
+    return (np.maximum.reduce(np.abs(response), 1) * (present * weights)[:, 0]).take(system.layout.tops)
+
+
+@lru_cache(maxsize=32)
+def _at_wall(jets: int, points: int) -> Array:
+    return np.outer(1 + GOLDEN * np.arange(jets) % 1, np.arange(points) == 0)

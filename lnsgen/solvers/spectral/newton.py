@@ -71,7 +71,7 @@ def factorise(system: Collocation, z: Array, partials: Array) -> Factors:
 
 def weights_of(system: Collocation, z: Array, partials: Array | None = None) -> Array:
     """One over the size of each jet, as a column."""
-    return 1 / jet_sizes(system.kernel, z, system.grid.length, partials)[:, None]
+    return np.reciprocal(jet_sizes(system.kernel, z, system.grid.length, partials))[:, None]
 
 
 def norm(change: Array, weights: Array) -> float:

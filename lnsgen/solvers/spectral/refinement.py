@@ -131,7 +131,7 @@ class _Grids:
 
     def remainder(self, root: DiscreteSolution) -> float:
         """What is left of the far conditions over the outer half of the domain, unless it is the grid's noise."""
-        remainder = far_field(root).remainders.max(initial=0) if self.continuation.unbounded else 0.0
+        remainder = far_field(root).remainder if self.continuation.unbounded else 0.0
         noise = min(NOISE_MARGIN * root.coefficient_tail, CUT_SHORT)
         return 0.0 if remainder < noise and root.grid.size >= least_size(self.tol) else remainder
 

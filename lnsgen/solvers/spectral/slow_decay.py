@@ -52,7 +52,7 @@ def length_sequence(
 
 def _is_in_sight(continuation: Continuation, cut: DiscreteSolution, root: DiscreteSolution) -> bool:
     """Whether a shorter domain shows the root's far field. On one that is too short, another mode may be found."""
-    decayed = not unreached_by(cut) and far_field(cut).remainders.max(initial=0) < IN_SIGHT
+    decayed = not unreached_by(cut) and far_field(cut).remainder < IN_SIGHT
     has_modes = len(continuation.outline.free) > len(continuation.outline.slack)
     return decayed and not (has_modes and separation(continuation, cut, root) > IN_SIGHT)
 

@@ -1,6 +1,7 @@
 """The size and the length of the next grid, from the last root's decay of coefficients and of the far field."""
 
 import math
+from functools import lru_cache
 
 from lnsgen.numerics.certify.beyond import unreached
 from lnsgen.numerics.certify.decay import Decay, growth_for
@@ -37,6 +38,7 @@ def is_resolved(root: DiscreteSolution, tol: float) -> bool:
     return bool(((decay.tail <= enough) | decay.at_plateau).all())
 
 
+@lru_cache(maxsize=32)
 def least_size(tol: float) -> int:
     """The fewest points whose outputs are worth comparing."""
     return grown(max(-POINTS_A_DIGIT * math.log10(tol), FEWEST_POINTS), 1)
