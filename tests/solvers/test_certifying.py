@@ -55,6 +55,9 @@ def assert_honest(solution, exact, within=1e-9):
         # A smoothed step of the unknown; the first integral is u'^2 = u^2 + 2 max(u - 1/2, 0).
         (ode({"u": "u'' = u + (1 + tanh((u - 0.5)*1e4))/2"}, ["u = 1"], ["u = 0"], "u'"), {}, -math.sqrt(2)),
         (decay("1/u'"), {}, -1),
+        # Integrals that would diverge, were the far field just a constant.
+        (ode({"u": "u'' = u - eta"}, ["u = 1"], ["u = eta"], "integral(u - eta)"), {}, 1),
+        (decay("integral(abs(u')^n*eta)", values={"n": 1.5}), {}, 1 / 1.5**2),
         (ode({"u": "u'' = 1/sqrt(eta)"}, ["u = 0"], ["u = 0"], "u'", UNIT), {}, -4 / 3),
         (ode({"u": "1e-12*u'' = u - 1"}, ["u = 0"], ["u = 0"], "u'", UNIT), {}, 1e6),
         (ode({"u": "1e-8*u'' + (eta - 0.4)*u' = 0"}, ["u = 0"], ["u = 1"], "integral(u)", UNIT), {}, 0.6),

@@ -1,16 +1,16 @@
 """What lies beyond the edge of a grid that stands for a half line: sources, outputs, and modes that turn to grow."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
 
 from lnsgen.numerics.certify.arguments import features_across
-from lnsgen.numerics.certify.scale import ROUNDING, SAFETY
+from lnsgen.numerics.certify.scale import ROUNDING
 from lnsgen.numerics.certify.sizes import jet_sizes
-from lnsgen.numerics.conditions import degrees, edge_rows
+from lnsgen.numerics.conditions import degrees
 from lnsgen.numerics.functions import elementary
 from lnsgen.numerics.grids.grid import Array, Grid
 from lnsgen.numerics.kernel import BoundKernel, Kernel
@@ -20,8 +20,6 @@ PASSED = 8.0  # widths beyond a feature, after which a longer domain shows what 
 FAR = 1e6  # in lengths of the grid: where the equations have their final form
 SAMPLED = np.array([-0.7, 0.3, 1.1])  # in widths from a feature: on both sides, and not where symmetry gives a zero
 STRONG = 20.0  # a mode's rate times the distance, above which it is no mere power of the distance
-OCTAVES = 2.0 ** np.arange(4, 8)  # in lengths of the grid: where an output's formula has its final power of η
-HARMONIC = 0.999  # gains from octave to octave that fall no faster than this have no finite sum
 
 
 def far_state(kernel: Kernel, edge: Array, distances: Array) -> Array:
@@ -32,7 +30,7 @@ def far_state(kernel: Kernel, edge: Array, distances: Array) -> Array:
     return z
 
 
-def _far_states(kernel: Kernel, edges: Array, distances: Array) -> Array:
+def far_states(kernel: Kernel, edges: Array, distances: Array) -> Array:
     return np.concatenate([far_state(kernel, edge, distances) for edge in edges], 1)
 
 
@@ -67,14 +65,8 @@ def _acts(bound: BoundKernel, grid: Grid, z: Array, eta: Array) -> bool:
     """Whether the far state fails the equations at η, or changes an integral, a peak or a limit there."""
     kernel, state = bound.kernel, far_state(bound.kernel, z[:, -1], eta - grid.edge)
     # A source whose strength is 0 counts too, since a derivative by that strength may be asked for.
-    residuals, partials = kernel.bind({name: value or 1 / FAR for name, value in bound.values.items()}).linearise(
-        state, eta
-    )
-    terms = np.zeros_like(residuals)
-    np.add.at(
-        terms, kernel.partial_rows, np.abs(partials) * jet_sizes(kernel, z, grid.length)[kernel.partial_jets, None]
-    )
-    if not (np.abs(residuals) <= ROUNDING * terms)[: len(kernel.equations)].all():
+    stirred = kernel.bind({name: value or 1 / FAR for name, value in bound.values.items()})
+    if not hold(stirred, state, eta, ROUNDING * jet_sizes(kernel, z, grid.length))[: len(kernel.equations)].all():
         return True
     within, beyond = bound.probe_profiles(z, grid.eta), bound.probe_profiles(state, eta)
     return any(
@@ -84,50 +76,15 @@ def _acts(bound: BoundKernel, grid: Grid, z: Array, eta: Array) -> bool:
     )
 
 
-def unbounded_probes(bound: BoundKernel, changes: Mapping[str, Array], grid: Grid, z: Array) -> Array:
-    """By probe and state: whether an integral, a peak or a limit grows without end, however slowly, beyond the edge.
-
-    It is told only where the conditions at infinity fix its profile there. States run by member, jet and point.
-    """
-    kernel, growing = bound.kernel, np.zeros((len(bound.kernel.probes), len(z)), bool)
-    if not (probes := [k for k, at in enumerate(bound.probe_positions) if at is None or math.isinf(at)]):
-        return growing
-    edges, spread = z[:, :, -1].copy(), _for_members(bound, changes, len(OCTAVES))
-
-    def gains(edges: Array, eta: Array) -> Iterator[Array]:
-        """What each probe gains from one octave to the next, a row a member."""
-        profiles = spread.probe_profiles(
-            _far_states(kernel, edges, eta - grid.edge), eta[None].repeat(len(z), 0).ravel()
-        )
-        for k in probes:
-            far = (profiles[k] + np.zeros(len(z) * len(eta))).reshape(len(z), -1)
-            yield far * OCTAVES if kernel.probes[k] == "integral" else far[:, 1:] - far[:, :-1]
-
-    def keeps_up(gain: Array) -> Array:
-        return np.minimum.reduce(gain[:, 1:] / gain[:, :-1], 1) > HARMONIC
-
-    eta = grid.wall + grid.length * OCTAVES
-    if not any(keeps_up(gain).any() for gain in gains(edges, eta)):
-        return growing
-    (rows, entries), doubt = _lone_conditions(kernel), np.abs(z).max(axis=2) / (2 + np.sqrt(np.arange(z.shape[1])))
-    residuals, partials = _for_members(bound, changes, 1).linearise(edges.T, np.full(len(z), grid.edge))
-    edges[:, kernel.partial_jets[entries]] -= (residuals[rows] / partials[entries]).T  # a network leaves these
-    doubt[:, kernel.partial_jets[entries]] *= ROUNDING
-    for k, gain, moved in zip(probes, gains(edges, eta), gains(edges + doubt, eta * (1 + ROUNDING)), strict=True):
-        clear = (gain if kernel.probes[k] == "peak" else np.abs(gain)) > SAFETY * np.abs(moved - gain)
-        growing[k] = clear.all(axis=1) & keeps_up(gain)
-    return growing
+def hold(bound: BoundKernel, state: Array, eta: Array, errors: Array) -> Array:
+    """For each equation and condition, whether these errors of the jets explain its residuals at all the points."""
+    residuals, partials = bound.linearise(state, eta)
+    explained = np.zeros_like(residuals)
+    np.add.at(explained, bound.kernel.partial_rows, np.abs(partials) * errors[bound.kernel.partial_jets, None])
+    return (np.abs(residuals) <= explained).all(axis=1)
 
 
-@lru_cache(maxsize=32)
-def _lone_conditions(kernel: Kernel) -> tuple[Array, Array]:
-    """The conditions at the edge that hold one jet each, and their partial derivatives, as indices."""
-    counts, rows = np.bincount(kernel.partial_rows), kernel.partial_rows
-    entries = np.flatnonzero(np.isin(rows, edge_rows(kernel)) & (counts[rows] == 1))
-    return rows[entries], entries
-
-
-def _for_members(bound: BoundKernel, changes: Mapping[str, Array], points: int) -> BoundKernel:
+def for_members(bound: BoundKernel, changes: Mapping[str, Array], points: int) -> BoundKernel:
     """The kernel for this many points of each member in turn."""
     repeated = {name: column.repeat(points) for name, column in changes.items()}
     return bound.kernel.bind({**bound.values, **repeated}) if changes else bound
@@ -137,7 +94,7 @@ def may_turn(bound: BoundKernel, changes: Mapping[str, Array], grid: Grid, edges
     """Whether a decaying mode grows far beyond the edge, for each row of jets there and of changed values."""
     kernel, shares = bound.kernel, np.array([0.0, FAR])
     if _holds_eta(kernel, len(bound.coefficients)):
-        bound = _for_members(bound, changes, len(shares))
+        bound = for_members(bound, changes, len(shares))
         with suppress(np.linalg.LinAlgError):
             return _has_turned(np.linalg.eigvals(_growth_matrices(bound, grid, edges, shares)).real)[:, -1]
         return np.full(len(edges), len(edges) > 1)  # each alone may still have its modes
@@ -176,7 +133,7 @@ def _has_turned(rates: Array) -> Array:
 def _growth_matrices(bound: BoundKernel, grid: Grid, edges: Array, shares: Array) -> Array:
     """By state and share beyond the edge: A of the linearised equations y' = A y, times the distance from the wall."""
     kernel, distances = bound.kernel, grid.length * shares
-    states = _far_states(kernel, edges, distances)
+    states = far_states(kernel, edges, distances)
     partials = bound.linearise(states + ROUNDING**2, np.tile(grid.edge + distances, len(edges)))[1]
     matrices = companion_matrices(kernel.orders, kernel.slopes(partials))
     return matrices.reshape(len(edges), -1, *matrices.shape[1:]) * (grid.length + distances)[:, None, None]

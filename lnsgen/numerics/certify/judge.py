@@ -11,7 +11,8 @@ import numpy as np
 from lnsgen.errors import SolveError
 from lnsgen.numerics import functionals
 from lnsgen.numerics.certify.arguments import features_across, features_of_state
-from lnsgen.numerics.certify.beyond import turns_to_grow, unbounded_probes, unreached
+from lnsgen.numerics.certify.beyond import turns_to_grow, unreached
+from lnsgen.numerics.certify.divergence import infinite_output
 from lnsgen.numerics.certify.rounding import formula_errors, probe_rounding, residual_rounding, steep_sizes
 from lnsgen.numerics.certify.scale import EPS, LOST_DIGITS, ROUNDING, SAFETY, ErrorScale
 from lnsgen.numerics.certify.zero import rows_of, zero_fields
@@ -128,14 +129,11 @@ def _check_far_field(bound: BoundKernel, grid: Grid, z: Array) -> None:
             f"No decaying solution: {turn[0]} decays at first, but its equation makes it grow beyond about "
             f"{eta} = {turn[1]:.2g}. Check the signs in that equation, and the parameters."
         )
-    if (growing := unbounded_probes(bound, {}, grid, z[None])[:, 0]).any():
-        probes = functionals.probes(bound, grid, z)
-        if (held := functionals.output_sizes(bound, probes, growing * (1 + np.abs(probes))) > 0).any():
-            raise SolveError(
-                f"The output {bound.kernel.outputs[held.argmax()]} is infinite: far from the wall, what it integrates "
-                f"falls no faster than 1/{eta}, or its peak or its limit keeps growing. Check its formula against the "
-                "conditions at infinity."
-            )
+    if name := infinite_output(bound, grid, z):
+        raise SolveError(
+            f"The output {name} is infinite: far from the wall, what it integrates falls no faster than 1/{eta}, or "
+            "its peak or its limit keeps growing. Check its formula against the conditions at infinity."
+        )
 
 
 def _limit_errors(bound: BoundKernel, grid: Grid, z: Array) -> Array | None:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from lnsgen.numerics.certify.arguments import arguments_of, evaluate_argument, features_across, narrowing_arguments
-from lnsgen.numerics.certify.beyond import may_turn, unbounded_probes
+from lnsgen.numerics.certify.beyond import may_turn
+from lnsgen.numerics.certify.divergence import may_diverge
 from lnsgen.numerics.certify.features import suspect_spans
 from lnsgen.numerics.certify.rounding import may_lose_digits
 from lnsgen.numerics.certify.surplus import slack_rows
@@ -34,7 +35,7 @@ def need_hearing(base: BoundKernel, changes: Mapping[str, Array], grid: Grid, z:
     if not kernel.polynomial or kernel.module.COEFFICIENTS_CANCEL:
         needed |= may_lose_digits(kernel, kernel.bind({**base.values, **changes}).coefficients)
     if unbounded:
-        needed |= may_turn(base, changes, grid, z[:, :, -1]) | unbounded_probes(base, changes, grid, z).any(axis=0)
+        needed |= may_turn(base, changes, grid, z[:, :, -1]) | may_diverge(base, changes, grid, z).any(axis=0)
     values: dict[str, Any] = {**base.values, **{name: column[:, None] for name, column in changes.items()}}
     for index, (kind, *_) in narrowing_arguments(kernel):
         rows = evaluate_argument(kernel, index, values, z.transpose(1, 0, 2), grid.eta) + np.zeros(grid.size)
