@@ -74,14 +74,19 @@ def _settled(problem: Problem, parameters: Sequence[str], given: dict[str, float
 
 def _check_station(problem: Problem, parameters: Sequence[str], values: Mapping[str, float]) -> None:
     """Dimensional outputs find x from ξ, which they cannot where another constant makes ξ vanish."""
-    xi = problem.statement.xi
-    if xi in problem.formulas.constants and values.get(xi) == 0:
-        for constant in sorted(problem.formulas.constants[xi].intersection(parameters)):
-            if values.get(constant) in (0, math.inf):
-                raise SpecError(
-                    f"With {constant} = {values[constant]:g}, {xi} is 0 at every station, and the outputs that have"
-                    f" dimensions cannot be found from it. Define {xi} without {constant}."
-                )
+    xi, formulas = problem.statement.xi, problem.formulas
+    if xi not in formulas.constants or values.get(xi) != 0:
+        return
+    elsewhere = {**values, **dict.fromkeys(problem.statement.variables, _GOLDEN)}
+    needed = [name for name in sorted(formulas.constants[xi].intersection(parameters)) if name in values]
+    causes = [name for name in needed if values[name] in (0, math.inf)]
+    if not causes and formulas.value(xi, elsewhere) == 0:  # by a difference, such as T_w - T_inf
+        causes = [name for name in needed if formulas.value(xi, elsewhere | {name: values[name] * _GOLDEN}) != 0]
+    if causes:
+        raise SpecError(
+            f"With {listed({name: values[name] for name in causes})}, {xi} is 0 at every station, and the outputs that"
+            f" have dimensions cannot be found from it. Define {xi} without {' and '.join(causes)}."
+        )
 
 
 @lru_cache(maxsize=64)

@@ -11,7 +11,7 @@ that a complex step gives a derivative by any parameter or jet to rounding.
 
 from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from types import ModuleType
 from typing import Any
 
@@ -74,6 +74,14 @@ class Kernel:
 
     def bind(self, values: Mapping[str, Any]) -> "BoundKernel":
         return BoundKernel(self, values)
+
+    @cached_property
+    def leading_partials(self) -> list[tuple[int, list[Any]]]:
+        """For each equation that is led by a y'' + b y' + c y: which partials a, b and c are. The last may be None."""
+        places = {pair: k for k, pair in enumerate(zip(self.partial_rows, self.partial_jets, strict=True))}
+        own = [range(start, end)[::-1] for start, end in pairwise(self.starts)]
+        found = [(row, [*(places.get((row, jet)) for jet in jets), None, None][:3]) for row, jets in enumerate(own)]
+        return [(equation, partials) for equation, partials in found if None not in partials[:2]]
 
     def describe(self, row: int) -> str:
         """A residual, as a message names it."""

@@ -86,6 +86,16 @@ class Sensitivity:
                 self.matrix = _limit_of_matrices(refined, names)
 
     @property
+    def amplification(self) -> float:
+        """The profiles' relative change for a relative change of a parameter. It has no bound at a fold."""
+        root = self._root
+        changes = (
+            np.abs(z.imag * root.weights).max() * abs(bound.values[name].real)
+            for name, (_, bound, z) in zip(self.names, self._steps, strict=True)
+        )
+        return max(changes, default=0.0) / STEP
+
+    @property
     def outputs(self) -> dict[str, dict[str, float]]:
         """By output, then by parameter."""
         rows = zip(self._root.bound.kernel.outputs, self.matrix.tolist(), strict=True)

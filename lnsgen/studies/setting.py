@@ -14,7 +14,7 @@ from lnsgen.numerics.kernel import Kernel
 from lnsgen.numerics.options import check_choice, check_domain, checked_tol
 from lnsgen.numerics.solution import Solution
 from lnsgen.solvers import driver
-from lnsgen.solvers.dependence import dependents
+from lnsgen.solvers.dependence import dependents, natural_scale
 from lnsgen.solvers.warm import Follower
 from lnsgen.spec.ends import read_ends
 from lnsgen.spec.limits import SEPARATION
@@ -105,6 +105,12 @@ class Setting:
         """The other parameters that change with this one, as groups do with a dimensional constant."""
         return list(dependents(self.case, self.kernel.parameters, name, value))
 
+    def natural_scale(self, name: str, value: float) -> float | None:
+        """Of a name that moves other parameters, or only those; None for any other."""
+        if name in self.kernel.parameters and not self.dependents(name, value):
+            return None
+        return natural_scale(self.case, self.kernel.parameters, name, value)
+
     def parameters(self, names: str | Iterable[object]) -> list[str]:
         """The parameters that a study is to vary, in their plain spelling. All others must have a value."""
         found = self.spell(names)
@@ -140,10 +146,10 @@ class Setting:
 
     def check(self, changes: Mapping[str, float]) -> None:
         """Raise SpecError if the problem has no meaning at these values."""
-        check_domain(
-            bind(self.case.without_separation.at(dict.fromkeys(self._found, 0.0) | dict(changes)).rescaled),
-            self.case.eta_max,
-        )
+        case = self.case.without_separation.at(changes)
+        if self._found and self.kernel.xi not in merged_values(self.problem, self.kernel.parameters, case.values):
+            case = case.at(dict.fromkeys(self._found, 0.0))
+        check_domain(bind(case.rescaled), self.case.eta_max)
 
     def solve(self, changes: Mapping[str, float]) -> Solution:
         return driver.solve_case(self.case.at(changes).rescaled, self.method, self.tol)

@@ -66,6 +66,13 @@ class Ratios:
         """Its exponents at the spec's values, which compare as the sizes do far from the start."""
         return tuple(round(self.relations.flow.number(size[distance]) / SAME) * SAME for distance in self.distances)
 
+    def vanishes(self, ratio: Ratio) -> bool:
+        """Whether the spec's values switch the term off, by its own constants or by those of a scale."""
+        relations = self.relations
+        return ratio.term in relations.switched_off or not relations.flow.number(
+            relations.constants(ratio.size).expression
+        )
+
     def is_infinite(self, ratio: Ratio) -> bool:
         """Whether the term outgrows its reference where the layer starts."""
         return self.growth(ratio.size) < self.growth(Monomial())
@@ -117,7 +124,7 @@ def choose_xi(ratios: Ratios, held: Collection[Term], length: Symbol) -> tuple[M
     free = [ratio for ratio in varying if ratio.term not in held]
     first = (free or varying)[0]
     check_one_coordinate(ratios, first.size, first, varying)
-    usable = [r for r in free if r.term not in ratios.relations.switched_off and any(ratios.growth(r.size))]
+    usable = [r for r in free if not ratios.vanishes(r) and any(ratios.growth(r.size))]
     shapes = [r for r in usable if r.relation.kind == "inner" and r.size == r.term.size / r.relation.terms[0].size]
     lender = next(iter(shapes), None)  # the x/a of sin(x/a)
     distance = ratios.varying(first.size)

@@ -4,13 +4,15 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from lnsgen.numerics.certify.arguments import features_across
+from lnsgen.numerics.certify.features import FAINT
 from lnsgen.numerics.certify.scale import ROUNDING
 from lnsgen.numerics.certify.sizes import jet_sizes
-from lnsgen.numerics.conditions import degrees
+from lnsgen.numerics.conditions import degrees, edge_rows
 from lnsgen.numerics.functions import elementary
 from lnsgen.numerics.grids.grid import Array, Grid
 from lnsgen.numerics.kernel import BoundKernel, Kernel
@@ -20,6 +22,7 @@ PASSED = 8.0  # widths beyond a feature, after which a longer domain shows what 
 FAR = 1e6  # in lengths of the grid: where the equations have their final form
 SAMPLED = np.array([-0.7, 0.3, 1.1])  # in widths from a feature: on both sides, and not where symmetry gives a zero
 STRONG = 20.0  # a mode's rate times the distance, above which it is no mere power of the distance
+SLOWEST = 0.01  # a mode that falls as a smaller power of the distance does not decay
 
 
 def far_state(kernel: Kernel, edge: Array, distances: Array) -> Array:
@@ -99,6 +102,38 @@ def may_turn(bound: BoundKernel, changes: Mapping[str, Array], grid: Grid, edges
             return _has_turned(np.linalg.eigvals(_growth_matrices(bound, grid, edges, shares)).real)[:, -1]
         return np.full(len(edges), len(edges) > 1)  # each alone may still have its modes
     return np.zeros(len(edges), bool)
+
+
+def lacks_decay(bound: BoundKernel, changes: Mapping[str, Array], grid: Grid, z: Array) -> Array:
+    """By unknown and state: whether its far equation, u'' = b u' + c u, has a mode that grows and none that decays.
+
+    An outflow does that to a temperature. If the layer is thin, what would grow is below rounding, and no grid sees it.
+    """
+    kernel, lacking = bound.kernel, np.zeros((len(bound.kernel.orders), len(z)), bool)
+    if kernel.free or not (modes := far_modes(kernel)):  # a free constant can make up for a missing mode
+        return lacking
+    middle = int(np.abs(grid.eta - (grid.wall + grid.length / 2)).argmin())  # the cut holds the edge at its far values
+    partials = for_members(bound, changes, 1).linearise(z[:, :, middle].T, grid.eta[middle].repeat(len(z)))[1]
+    for unknown, (leading, slope, lowest) in modes:
+        if (growing := (b := -grid.length * partials[slope] / partials[leading]) > 1).any():
+            c = 0 if lowest is None else -(grid.length**2) * partials[lowest] / partials[leading]
+            heights = np.abs(z[:, kernel.starts[unknown] : kernel.starts[unknown + 1]]).max(axis=2)
+            lacking[unknown] = growing & (c < SLOWEST * b) & (heights[:, -1] > FAINT**2 * heights[:, 0])
+    return lacking
+
+
+@lru_cache(maxsize=32)
+def far_modes(kernel: Kernel) -> list[tuple[int, list[Any]]]:
+    """The `leading_partials` of the unknowns with two far modes and one far condition. A march has none."""
+    if kernel.level == "full" or kernel.unsteady:
+        return []
+    far = np.isin(kernel.partial_rows, edge_rows(kernel))
+    owners = np.searchsorted(kernel.starts, kernel.partial_jets, side="right") - 1
+    return [
+        (k, partials)
+        for k, partials in kernel.leading_partials
+        if kernel.orders[k] - degrees(kernel)[k] == 2 and len(set(kernel.partial_rows[far & (owners == k)])) == 1
+    ]
 
 
 def turns_to_grow(bound: BoundKernel, grid: Grid, z: Array) -> tuple[str, float] | None:

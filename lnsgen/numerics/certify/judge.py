@@ -11,7 +11,7 @@ import numpy as np
 from lnsgen.errors import SolveError
 from lnsgen.numerics import functionals
 from lnsgen.numerics.certify.arguments import features_across, features_of_state
-from lnsgen.numerics.certify.beyond import turns_to_grow, unreached
+from lnsgen.numerics.certify.beyond import lacks_decay, turns_to_grow, unreached
 from lnsgen.numerics.certify.divergence import infinite_output
 from lnsgen.numerics.certify.rounding import formula_errors, probe_rounding, residual_rounding, steep_sizes
 from lnsgen.numerics.certify.scale import EPS, LOST_DIGITS, ROUNDING, SAFETY, ErrorScale
@@ -20,6 +20,7 @@ from lnsgen.numerics.conditions import check_real
 from lnsgen.numerics.grids.elements import missed
 from lnsgen.numerics.grids.grid import Array, Grid
 from lnsgen.numerics.kernel import BoundKernel
+from lnsgen.numerics.unfolding import stated_text
 
 USABLE = 1e-5  # where no tolerance was asked for and the default is out of reach, this still gives an answer
 NOTED = 1e-9  # a small output gets a note if its relative error is well above this, the tolerance and the others'
@@ -129,9 +130,15 @@ def _check_far_field(bound: BoundKernel, grid: Grid, z: Array) -> None:
             f"No decaying solution: {turn[0]} decays at first, but its equation makes it grow beyond about "
             f"{eta} = {turn[1]:.2g}. Check the signs in that equation, and the parameters."
         )
-    if name := infinite_output(bound, grid, z):
+    if (lacking := lacks_decay(bound, {}, grid, z[None])).any():
+        name = stated_text(bound.kernel.unknowns[lacking.argmax()])
         raise SolveError(
-            f"The output {name} is infinite: far from the wall, what it integrates falls no faster than 1/{eta}, or "
+            f"No decaying solution: {name} decays at first, but further out its equation makes it grow, as an outflow "
+            "does. Check the signs in that equation, and the parameters."
+        )
+    if output := infinite_output(bound, grid, z):
+        raise SolveError(
+            f"The output {output} is infinite: far from the wall, what it integrates falls no faster than 1/{eta}, or "
             "its peak or its limit keeps growing. Check its formula against the conditions at infinity."
         )
 

@@ -35,6 +35,7 @@ SETTLING = 0.01  # an output with a smaller error has a limit, which a looser to
 LAST_STRETCH = 1e-3  # the share of a path over which its end is compared with the whole
 STEEP = 5.0  # times the mean rate of change; on the last stretch before a fold it is about 30
 RETRACED = 0.1  # the share of a path that is taken again to confirm a fold
+THICKENED = 100  # times: a domain that grows so much over that stretch shows a field that ceases to decay
 SAME_PLACE = 0.03  # of that stretch, within which two stops are the same fold
 
 
@@ -163,6 +164,9 @@ def explain_walk(backend: Stepper[R], stop: Stopped, start: R) -> str | None:
         return None  # the work ran out, or it was a lengthening that stopped
     if (cause := vanishing_coefficient(outline, last, WEAK)) and not vanishing_coefficient(outline, first, WEAK):
         return f"No smooth solution at {goal}: from about {reached} on, {cause}."
+
+    if backend.outline.half_line and root.length > THICKENED * _last_stretch(stop.trail, RETRACED)[1].length:
+        return f"No decaying solution at {goal}: coming from {origin}, the layer thickens without end near {reached}."
 
     stretch, near = _last_stretch(stop.trail, LAST_STRETCH)
     before = backend.linearise(near)

@@ -6,6 +6,7 @@ import numpy as np
 
 from lnsgen import progress
 from lnsgen.numerics.certify.arguments import STEP_SHARES, narrowing_arguments, passes_feature
+from lnsgen.numerics.certify.beyond import lacks_decay
 from lnsgen.numerics.certify.scale import ROUNDING
 from lnsgen.numerics.search.corrector import MOST_GROWTH
 from lnsgen.solvers.bifurcation.arclength import EXACT, Arc, Point
@@ -78,9 +79,12 @@ class Tracer:
             # The bordered determinant keeps its sign through a fold. It turns where another curve is met.
             crossed = ahead is not None and ahead.root.factors.sign != point.root.factors.sign
             folded = ahead and stride > FOLD_STEP and (_may_hide_folds(point, ahead) or _passes_feature(point, ahead))
-            unclear = folded or (crossed and stride > CROSSING_STEP)
+            growing = ahead and arc.continuation.unbounded and _undecaying(ahead)
+            unclear = folded or growing or (crossed and stride > CROSSING_STEP)
             if not ahead or turn > 2 * TURN or unclear or regridder.excess(ahead.root) > TOO_ROUGH:
                 stride, bend = stride / 3, None
+                if growing and stride < FOLD_STEP:
+                    return f"beyond it {growing} grows far from the wall"
                 if stride < SHORTEST:
                     return _cause(point, start, arc, "the equations become singular")
                 continue
@@ -171,6 +175,12 @@ def _passes_feature(point: Point, ahead: Point) -> bool:
     offset, shares = point.offset(ahead), STEP_SHARES[:, None]
     values = {**root.bound.values, name: point.value + shares * offset.value}
     return passes_feature(root.bound.kernel, values, root.z + shares[:, None] * offset.z, root.grid.eta)
+
+
+def _undecaying(point: Point) -> str | None:
+    root = point.root
+    lacking = lacks_decay(root.bound, {}, root.grid, root.z[None])
+    return root.bound.kernel.unknowns[lacking.argmax()] if lacking.any() else None
 
 
 def _angle(point: Point, ahead: Point) -> float:

@@ -143,6 +143,13 @@ class Diagnosis:
             station,
         )
 
+    def beside_jump(self, jump: float) -> MarchStopped:
+        return Unresolved(
+            f"The station lies only {abs(self.breaks.end - jump):.1g} beyond the jump at {self._station(jump)}, and "
+            "steps that are short enough for it magnify rounding. Choose one further on.",
+            jump,
+        )
+
     def breakdown(self, first: DiscreteSolution, last: DiscreteSolution, station: float, symptom: str) -> MarchStopped:
         """The cause, as far as the last state shows it beside the first; else the symptom."""
         where, remedy = self._station(station), self._remedy

@@ -45,6 +45,7 @@ SETTLED = 1e4  # nearer to a jump than this, steps are so short that they magnif
 MOST_GROWTH = 5.0  # powers of e in one step; an implicit step damps a mode that grows by many more
 BLIND = 2 * GRID_NOISE  # the excess of a step that may have missed something, which about halves it
 NARROWEST = 1e-6  # a step, in the logarithm of the distance, that is still searched for a break or a divisor's peak
+BESIDE_JUMP = 1e-3  # of the march: the steps to a station this near a jump start out close to rounding
 MOST_REGRIDS = 300  # between two breaks; a layer that grows a millionfold takes about 50
 Resolved = tuple[Step, DiscreteSolution]  # a step, and the state at its end
 
@@ -105,7 +106,7 @@ class Stepper:
         self.system = discretise(evolution.kernel, start.grid, self._singular)
         self.first = self._behind = evolution.snapshot(self.system, z, breaks.origin + way * SHORTEST)
         self._last: Step | None = None
-        self._jumped = False
+        self._jump: float | None = None  # the latest station at which the solution jumped
         self._regrids = 0  # since the last break
         self._guide: Step | None = None  # predicts the next step
         self._too_rough: DiscreteSolution | None = None  # the state that called for the present grid
@@ -131,7 +132,7 @@ class Stepper:
 
     def cross_jump(self, interval: Interval, longest: float) -> Trial[Resolved]:
         """Longer steps of backward Euler lead to its grid, each with a sublayer that the last one's grid shows."""
-        self._guide, self._jumped, euler = None, True, scheme_of(1)
+        self._guide, self._jump, euler = None, interval.origin, scheme_of(1)
         for power in range(math.ceil(math.log(longest / interval.far, THINNING)), -1, -1):
             trial = replace(interval, far=min(interval.far * THINNING**power, longest))
             if step := self._solve(trial, euler) or self._solve(trial, euler, nudged=True):
@@ -160,8 +161,11 @@ class Stepper:
 
     def breakdown(self, station: float, symptom: str, root: DiscreteSolution | None = None) -> LnsgenError:
         backflow = self.events.backflow_error(station)
-        if self._jumped and is_hyperbolic(self.evolution, self._behind.partials):
+        if self._jump is not None and is_hyperbolic(self.evolution, self._behind.partials):
             return self.diagnosis.wave_front(station)
+        breaks = self.diagnosis.breaks
+        if self._jump is not None and abs(breaks.end - self._jump) < BESIDE_JUMP * breaks.length:
+            return self.diagnosis.beside_jump(self._jump)
         return backflow or self.diagnosis.breakdown(self.first, root or self._behind, station, symptom)
 
     def _resolve(self, interval: Interval, scheme: Scheme, final: bool) -> Resolved | None:

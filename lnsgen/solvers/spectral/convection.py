@@ -6,17 +6,15 @@ stand wherever that exponent has a summit.
 
 import math
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from lnsgen.numerics import functionals
+from lnsgen.numerics.certify.beyond import far_modes
 from lnsgen.numerics.certify.features import Feature
 from lnsgen.numerics.certify.scale import TINY
 from lnsgen.numerics.grids.grid import Array, Grid
-from lnsgen.numerics.kernel import Kernel
 from lnsgen.solvers.spectral.newton import DiscreteSolution
 
 THIN = 1 / 50  # of the domain: a layer that a first grid cannot show
@@ -24,6 +22,8 @@ DEEP = 16.0  # powers of e; no grid is sure to carry a mode through a deeper val
 RESONANT = 1e-3  # how near to a whole number the resonance parameter is
 PREFACTOR = 5.0  # powers of e by which two layers' strengths may differ from what their exponents say
 PRESENT = 0.01  # of a highest derivative's size: less is no layer
+POWER_LENGTH = 50.0  # on a shorter domain a power law cannot be told from an exponential
+STEEPEST_TAIL = 8.0  # a higher power has fallen to rounding by then
 
 
 class _Mode(NamedTuple):
@@ -34,19 +34,25 @@ class _Mode(NamedTuple):
 
 def _modes(root: DiscreteSolution, fastest: float = 0.0) -> Iterator[_Mode]:
     """Those whose rate is above this somewhere."""
-    for equation, (a, b, c) in _leading_partials(root.bound.kernel):
+    for equation, (a, b, c) in root.bound.kernel.leading_partials:
         rate = root.partials[b] / root.partials[a] * -math.copysign(1, root.grid.length)
         if fastest < np.maximum.reduce(np.abs(rate)) < math.inf:
             yield _Mode(equation, rate, 0 * rate if c is None else root.partials[c] / root.partials[a])
 
 
-@lru_cache(maxsize=32)
-def _leading_partials(kernel: Kernel) -> list[tuple[int, list[Any]]]:
-    """For each equation that has an a and a b: which partial derivatives a, b and c are."""
-    places = {pair: k for k, pair in enumerate(zip(kernel.partial_rows, kernel.partial_jets, strict=True))}
-    own = [range(start, end)[::-1] for start, end in pairwise(kernel.starts)]
-    found = [(row, [*(places.get((row, jet)) for jet in jets), None, None][:3]) for row, jets in enumerate(own)]
-    return [(equation, partials) for equation, partials in found if None not in partials[:2]]
+def layer_at_cut(root: DiscreteSolution) -> float | None:
+    """The width of the layer in which a cut forces a power-law tail to its far value, by a mode that grows fast.
+
+    An unsteady stretching sheet has one. Inside it, the solution is that of the half line.
+    """
+    if root.length < POWER_LENGTH or math.isfinite(root.bound.domain[1]) or not far_modes(root.bound.kernel):
+        return None
+    rates = [
+        rate[-1]
+        for _, rate, stiffness in _modes(root)
+        if rate[-1] * root.length > 1 / THIN and 0 < -stiffness[-1] * root.length / rate[-1] < STEEPEST_TAIL
+    ]
+    return 1 / max(rates) if rates else None
 
 
 def thinnest_layer(root: DiscreteSolution) -> Feature | None:

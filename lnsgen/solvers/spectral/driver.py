@@ -13,6 +13,7 @@ from lnsgen.numerics.search.settings import Tolerance
 from lnsgen.numerics.search.strategy import find_first
 from lnsgen.numerics.solution import Solution
 from lnsgen.numerics.threads import one_thread
+from lnsgen.solvers.spectral.adaptivity.adaptation import inside_cut
 from lnsgen.solvers.spectral.backend import SpectralBackend
 from lnsgen.solvers.spectral.comparison import Refined
 from lnsgen.solvers.spectral.slow_decay import limiting_state, with_far_profiles
@@ -58,11 +59,13 @@ def as_solution(case: Case, refined: Refined, notes: tuple[str, ...], tol: float
     if refined.sequence:
         grid, z = limiting_state(refined.sequence)
         notes += () if refined.power_tail else (EXTRAPOLATED,)
+    elif case.eta_max is None and (inner := inside_cut(refined.fine)) is not grid:
+        grid, z = inner, z[:, : inner.size]
     return Solution(
         case=case.as_solved(bound),
         method="spectral",
         outputs=verdict.outputs,
         errors=verdict.errors,
-        profiles=Profiles.of(bound, grid, z, power_tail=bool(refined.sequence)),
+        profiles=Profiles.of(bound, grid, z, power_tail=bool(refined.sequence) or grid is not refined.fine.grid),
         notes=bound.kernel.notes + notes + verdict.notes,
     )

@@ -10,7 +10,7 @@ from lnsgen.numerics import functionals
 from lnsgen.numerics.certify.agreement import until_agreed
 from lnsgen.numerics.grids.grid import Array, Grid
 from lnsgen.numerics.search.continuation import separation
-from lnsgen.solvers.spectral.adaptivity.adaptation import far_field, largest_size, transferred
+from lnsgen.solvers.spectral.adaptivity.adaptation import far_field, inside_cut, largest_size, transferred
 from lnsgen.solvers.spectral.adaptivity.planning import decay_power, unreached_by
 from lnsgen.solvers.spectral.comparison import Refined, compare, iteration_tolerance, with_earlier
 from lnsgen.solvers.spectral.conditioning import rounding_errors
@@ -126,11 +126,12 @@ def limiting_state(roots: Sequence[DiscreteSolution]) -> tuple[Grid, Array]:
     """
 
     def states_on(chosen: Sequence[DiscreteSolution]) -> Array:
-        return np.array([transferred(root.bound.kernel, root.z, root.grid, chosen[0].grid) for root in chosen])
+        shared = inside_cut(chosen[0])
+        return np.array([transferred(root.bound.kernel, root.z, root.grid, shared) for root in chosen])
 
     count, fitted = min(COMBINED, (len(roots) + 1) // 2), roots[-2 * COMBINED :]
     steps = np.diff((states_on(fitted) * fitted[0].weights).reshape(len(fitted), -1), axis=0)
     *earlier, last = np.lib.stride_tricks.sliding_window_view(steps, count, axis=0).reshape(-1, count).T
     shares = np.linalg.lstsq((earlier - last).T, -last, rcond=RANK)[0]
     states = states_on(roots[-count:])
-    return roots[-count].grid, states[-1] + np.tensordot(shares, states[:-1] - states[-1], 1)
+    return inside_cut(roots[-count]), states[-1] + np.tensordot(shares, states[:-1] - states[-1], 1)

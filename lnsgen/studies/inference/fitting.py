@@ -72,7 +72,10 @@ def fit(
     start = np.array([_start(setting, name, box) for name in names])
     bounds = np.array([box.get(name, (-np.inf, np.inf)) for name in names]).T
 
-    misfit = _Misfit(setting, names, measurements, np.where(start == 0, 1, np.abs(start) / 10))
+    scales = [
+        abs(value) / 10 or setting.natural_scale(name, 0.0) or 1 for name, value in zip(names, start, strict=True)
+    ]
+    misfit = _Misfit(setting, names, measurements, np.array(scales, float))
     x = misfit.minimum(np.clip(start, *bounds), bounds)
     residuals, jacobian = misfit(x), misfit.jacobian(x)
     weighted = measurements[0].uncertainty is not None

@@ -100,12 +100,17 @@ def _survey(landscape: Landscape, starts: int, seed: int) -> None:
 
 
 def _choose_starts(descent: Descent, starts: int) -> list[Place]:
-    """The best places so far that lie some way apart."""
+    """The best places so far that lie some way apart.
+
+    No surveyed place meets an equation, and those that come nearest may all be costly. So the cheapest count too.
+    """
     landscape, chosen = descent.landscape, list[Place]()
     apart = APART / starts**0.5 * (landscape.high - landscape.low)
-    for place in sorted(landscape.seen, key=descent.rank):
-        if len(chosen) < starts and all((np.abs(np.subtract(place, other)) > apart).any() for other in chosen):
-            chosen.append(place)
+    orders = [descent.rank, lambda place: descent.rank(place)[::-1]][: 1 + landscape.equations.any()]
+    for count, order in enumerate(orders, 1):
+        for place in sorted(landscape.seen, key=order):
+            is_apart = all((np.abs(np.subtract(place, other)) > apart).any() for other in chosen)
+            chosen += [place] * (is_apart and len(chosen) < count * starts)
     return chosen
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from lnsgen.errors import LnsgenError
 from lnsgen.numerics.grids.grid import Array
 from lnsgen.numerics.solution import Solution
+from lnsgen.solvers.sensitivity import Sensitivity
 from lnsgen.solvers.warm import Follower
 from lnsgen.studies.setting import Setting
 from lnsgen.studies.stations import marched_to
@@ -45,6 +46,7 @@ class Response:
         self.setting, self.names = setting, list(names)
         self.cases = cases or [Reading({}, setting.kernel.outputs, {})]
         self.exact = True  # no derivative so far was a difference
+        self.amplification = 0.0  # of the solutions' errors in the latest exact derivatives
         self._homes: list[Follower | None] = [setting.follower() for _ in self.cases]
         self._latest: tuple[list[float], list[Solution], list[Follower]] | None = None
 
@@ -70,27 +72,26 @@ class Response:
         here, (solutions, followers) = self(x), self._solved(x)
         pinned = {name for one in followers if one.refined for name in one.refined.fine.bound.kernel.pinned}
         # A name that moves other parameters, or only those, is no direction that the solvers differentiate in.
-        indirect = [
-            name not in self.setting.kernel.parameters or bool(self.setting.dependents(name, value))
-            for name, value in zip(self.names, x.tolist(), strict=True)
-        ]
-        scales = np.where(indirect & (x != 0), np.abs(x), scales)
+        indirect = [self.setting.natural_scale(*pair) for pair in zip(self.names, x.tolist(), strict=True)]
+        sizes = [natural or max(abs(value), scale) for natural, value, scale in zip(indirect, x, scales, strict=True)]
         exact = [k for k, name in enumerate(self.names) if followers and name not in pinned and not indirect[k]]
         matrix = np.zeros((len(here), len(x)))
         if exact:
             names = [self.names[k] for k in exact]
-            matrix[:, exact] = np.vstack([_exact(*pair, names) for pair in zip(self.cases, followers, strict=True)])
+            found = [follower.sensitivity(names) for follower in followers]
+            self.amplification = max(each.amplification for each in found)
+            matrix[:, exact] = np.vstack([_exact(*pair) for pair in zip(self.cases, found, strict=True)])
             matrix[(x == 0) & (np.abs(matrix) > STEEPEST * (1 + np.abs(here[:, None])))] = np.nan
         if self.setting.marched:
-            sizes = dict(zip(self.names, np.maximum(np.abs(x), scales).tolist(), strict=True))
-            slopes = [_along_tangents(*pair, sizes) for pair in zip(self.cases, solutions, strict=True)]
+            by_name = dict(zip(self.names, sizes, strict=True))
+            slopes = [_along_tangents(*pair, by_name) for pair in zip(self.cases, solutions, strict=True)]
             for k, name in enumerate(self.names):
                 if not indirect[k] and all(name in each for each in slopes):
                     matrix[:, k] = np.concatenate([each[name] for each in slopes])
                     exact += [k] * bool(np.isfinite(matrix[:, k]).all())
         for k in sorted(set(range(len(x))) - set(exact)):
             self.exact = False
-            matrix[:, k] = self._difference(x, k, STEP * max(abs(x[k]), scales[k]), here, order)
+            matrix[:, k] = self._difference(x, k, STEP * sizes[k], here, order)
         self._latest = x.tolist(), solutions, followers
         return matrix
 
@@ -160,9 +161,8 @@ def _along_tangents(case: Reading, solution: Solution, sizes: Mapping[str, float
     return {name: (case.read(above) - case.read(below)) / span for name, (below, above, span) in found}
 
 
-def _exact(case: Reading, follower: Follower, names: Sequence[str]) -> Array:
-    sensitivity = follower.sensitivity(names)
-    by_output = sensitivity.outputs
+def _exact(case: Reading, sensitivity: Sensitivity) -> Array:
+    by_output, names = sensitivity.outputs, sensitivity.names
     outputs = np.reshape([list(by_output[name].values()) for name in case.outputs], (-1, len(names)))
     profiles = [sensitivity.profile(name, eta).T for name, eta in case.profiles.items()]
     return np.vstack([outputs, *profiles, np.zeros((len(case.parameters), len(names)))])

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 MOST_SAMPLES = 65536
 LOSS = 100  # a derivative has about two digits fewer than its solution
 EXACT_ERROR, DIFFERENCE_ERROR = 1e-8, 1e-5  # the least that is claimed of each kind of derivative
+NO_DIGIT = 0.1  # a derivative with a larger error, as at a fold, may be infinite
 ROUGH = 1e-6  # a solution with a larger error has no derivatives that could be called exact
 
 
@@ -89,7 +90,8 @@ def sensitivity(
     matrix = response.jacobian(x, scales, order=4)
     for k in np.flatnonzero(np.isin(names, [*parameters_at_breaks(bind(solution.case))])):
         matrix[response.kinks(x, int(k), max(abs(x[k]), scales[k])), k] = np.nan
-    matrix[~np.isfinite(matrix)] = np.nan
+    inherited = max(LOSS, response.amplification) * solution.error
+    matrix[~np.isfinite(matrix) | (response.amplification * solution.error > NO_DIGIT)] = np.nan
     rows = zip(solution.outputs, (matrix + 0.0).tolist(), strict=True)
     derivatives = {output: dict(zip(names, row, strict=True)) for output, row in rows}
     sobol = None
@@ -98,6 +100,6 @@ def sensitivity(
 
         sobol = sobol_indices(Response(setting, list(box)).anchored(box), box, samples, seed)
     extrapolated = solution.profiles.power_tail
-    error = max(LOSS * solution.error, EXACT_ERROR if response.exact else DIFFERENCE_ERROR, EXTRAPOLATED * extrapolated)
-    exact = response.exact and not extrapolated and solution.error <= ROUGH
+    error = max(inherited, EXACT_ERROR if response.exact else DIFFERENCE_ERROR, EXTRAPOLATED * extrapolated)
+    exact = response.exact and not extrapolated and inherited <= LOSS * ROUGH
     return Sensitivities(solution, derivatives, exact, sobol, error)

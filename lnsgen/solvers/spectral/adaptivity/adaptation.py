@@ -19,7 +19,7 @@ from lnsgen.numerics.search.tail import FarField
 from lnsgen.numerics.search_inputs import far_field_of
 from lnsgen.solvers.spectral.adaptivity.equidistribution import element_sizes, judged_state, sizes_of
 from lnsgen.solvers.spectral.collocation import KEPT_SIZE, layout_of
-from lnsgen.solvers.spectral.convection import thinnest_layer
+from lnsgen.solvers.spectral.convection import layer_at_cut, thinnest_layer
 from lnsgen.solvers.spectral.newton import DiscreteSolution
 
 SPREAD = 5.0  # the map's width, in thicknesses of the thinnest layer
@@ -80,6 +80,8 @@ def fitted_grid(root: DiscreteSolution, size: int, edge: float) -> Grid:
     One of elements has as many points as give it the digits that `size` would give one map.
     """
     grid, tail, features = root.grid, root.coefficient_tail, features_of(root)
+    if edge != grid.edge and tail < MEANINGLESS and (width := layer_at_cut(root)):
+        return _with_cut_moved(root, edge, width)
     foretold = thinnest_layer(root) if tail > MEANINGLESS else None
     if _suits_one_map(root, size):
         single = _one_map(root, size, edge, foretold)
@@ -88,6 +90,26 @@ def fitted_grid(root: DiscreteSolution, size: int, edge: float) -> Grid:
     wanted = max(min(min(tail, 1.0) ** (size / grid.size), GUIDE), NOISE)
     features += (foretold,) if foretold else ()
     return graded(grid.wall, edge, *element_sizes(root, wanted), features, largest_size(root.bound.kernel))
+
+
+def _with_cut_moved(root: DiscreteSolution, edge: float, width: float) -> Grid:
+    """The small elements move to the new cut, where the mode that makes its layer is faster in proportion."""
+    grid, (eta, sizes) = root.grid, element_sizes(root, max(min(root.coefficient_tail, SERVED), NOISE))
+    ratio = (edge - grid.wall) / grid.length
+    inner = np.abs(eta - grid.wall) < root.length * min(ratio, 1) / 2
+    features = *features_of(root), Feature(edge, width / max(ratio, 1))
+    return graded(grid.wall, edge, eta[inner], sizes[inner], features, largest_size(root.bound.kernel))
+
+
+def inside_cut(root: DiscreteSolution) -> Grid:
+    """The root's grid; or that of its inner part, if it has a layer at the cut."""
+    grid = root.grid
+    if not isinstance(grid, Elements) or not layer_at_cut(root):
+        return grid
+    parts = [part for part in grid.parts if part.wall < 1 / 2]
+    share = parts[-1].edge
+    parts = [replace(part, wall=part.wall / share, edge=part.edge / share) for part in parts]
+    return Elements.of(grid.wall, grid.wall + share * grid.length, parts)
 
 
 def same_map(root: DiscreteSolution, size: int, edge: float) -> Grid:

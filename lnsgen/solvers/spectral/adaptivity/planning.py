@@ -9,6 +9,7 @@ from lnsgen.numerics.grids.elements import Elements
 from lnsgen.numerics.search.tail import fit_tail
 from lnsgen.solvers.spectral.adaptivity.adaptation import far_field, grown, rounded
 from lnsgen.solvers.spectral.adaptivity.equidistribution import judged_state
+from lnsgen.solvers.spectral.convection import POWER_LENGTH
 from lnsgen.solvers.spectral.newton import DiscreteSolution
 
 PROFILE_SLACK = 10  # profiles converge more slowly than outputs, and their tails may be this much above the tolerance
@@ -22,7 +23,6 @@ SECOND_TRY = 1.2  # after a failed comparison, the decay over one in this many p
 LEAST_GROWTH, MOST_GROWTH = 1.15, 1.7  # of the points from one compared grid to the next
 CUT_SHORT = 0.4  # a remainder above this tells nothing of how far off the far field is
 LEAST_LENGTHENING, BLIND_LENGTHENING, MOST_LENGTHENING = 1.5, 4.0, 16.0
-POWER_LENGTH = 50.0  # on a shorter domain a power law cannot be told from an exponential
 
 
 def smooth_enough(tol: float, root: DiscreteSolution) -> float:
