@@ -16,6 +16,18 @@ def parameters_at(case: Case, parameters: Sequence[str], name: str, value: float
     return merged_values(case.problem, parameters, case.at({name: value}).without_separation.values)
 
 
+def at_trial_station(case: Case, parameters: Sequence[str]) -> Case:
+    """Where a search for separation marches first: to the spec's own station, or else to ξ = 1.
+
+    Dimensional values give the side, as opposing buoyancy makes ξ negative.
+    """
+    given, problem, xi = case.without_separation, case.problem, str(case.problem.statement.xi)
+    own = merged_values(problem, parameters, given.values)
+    downstream = problem.values | own | dict.fromkeys(problem.statement.variables, 1.0)
+    is_negative = xi in problem.formulas.constants and problem.formulas.value(xi, downstream) < 0
+    return given.at({xi: own.get(xi, -1.0 if is_negative else 1.0)})
+
+
 def natural_scale(case: Case, parameters: Sequence[str], name: str, value: float) -> float:
     """How far a constant moves before a group changes by its own size, or bends. Its own value tells little of that.
 

@@ -14,7 +14,7 @@ from lnsgen.numerics.kernel import Kernel
 from lnsgen.numerics.options import check_choice, check_domain, checked_tol
 from lnsgen.numerics.solution import Solution
 from lnsgen.solvers import driver
-from lnsgen.solvers.dependence import dependents, natural_scale
+from lnsgen.solvers.dependence import at_trial_station, dependents, natural_scale
 from lnsgen.solvers.warm import Follower
 from lnsgen.spec.ends import read_ends
 from lnsgen.spec.limits import SEPARATION
@@ -146,9 +146,9 @@ class Setting:
 
     def check(self, changes: Mapping[str, float]) -> None:
         """Raise SpecError if the problem has no meaning at these values."""
-        case = self.case.without_separation.at(changes)
-        if self._found and self.kernel.xi not in merged_values(self.problem, self.kernel.parameters, case.values):
-            case = case.at(dict.fromkeys(self._found, 0.0))
+        case = self.case.at(changes)
+        if self._found:
+            case = at_trial_station(case, self.kernel.parameters)
         check_domain(bind(case.rescaled), self.case.eta_max)
 
     def solve(self, changes: Mapping[str, float]) -> Solution:

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import lnsgen
 from lnsgen import SpecError
 from lnsgen.studies.assessment.validity import measure_validity
-from tests.scaling.support import BUOYANCY, HOT, SHEET, layer
+from tests.scaling.support import BUOYANCY, HOT, NO_SLIP, SHEET, layer
 from tests.specs import CASES
 
 BLASIUS = 0.33205733621519630  # f''(0)
@@ -120,3 +120,24 @@ def test_separation_is_found_by_the_variable():
 def test_an_output_that_is_infinite_at_the_leading_edge_does_not_hide_the_truncation_error():
     validity = measure_validity(lnsgen.load(SUCTION), [1], "derivative", {}, (0, 1), 1)
     assert validity.reach(1).ended_by == "error" and validity.reach(1).xi < 0.1
+
+
+def test_a_difference_of_constants_that_is_zero_switches_its_force_off():
+    problem = layer(BUOYANCY, [*NO_SLIP, HOT], heat="", values={"T_w": 300}, outputs={"gradient": "u_y"})
+    assert lnsgen.solve(problem).outputs["gradient"] == pytest.approx(BLASIUS * math.sqrt(8 / (1.5e-5 * 0.3)), rel=1e-7)
+
+
+@pytest.mark.parametrize("small", [0, 1e-12])
+def test_derivatives_by_constants_that_are_zero_or_tiny(small):
+    values = {"a": 1, "x": 1, "nu": 1e-6, "V": small, "l": small}
+    problem = layer("", ["u = a*x + l*u_y", "v = V"], ["u = 0"], values=values, outputs={"gradient": "u_y"})
+    # The gradient is -a x b/(1 + l b), where nu b^2 + V b = a/(1 + l b).
+    slopes = lnsgen.sensitivity(problem, ["V", "l"]).derivatives["gradient"]
+    assert slopes == pytest.approx({"V": 0.5e6, "l": 1.5e6}, rel=1e-5)
+
+
+def test_a_fit_moves_a_small_constant_across_zero():
+    values = {"a": 1, "x": 1, "nu": 1e-6, "V": -0.001}
+    problem = layer("", ["u = a*x", "v = V"], ["u = 0"], values=values, outputs={"gradient": "u_y"})
+    data = {"x": [1, 2], "gradient": [-x * 1000 * (math.sqrt(2) - 1) for x in (1, 2)]}  # nu b^2 + V b = a
+    assert lnsgen.fit(problem, data, "V").fitted["V"] == pytest.approx(0.002, rel=1e-6)

@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+from scipy.special import erfcx
 
 import lnsgen
 from benchmarks.manufactured import SAFETY, draws
@@ -19,6 +20,14 @@ NARROW = ode({"u": "u'' + exp(-(eta - 0.37)^2/w^2)/w = 0"}, ["u = 0"], ["u = 1"]
 FAR = ode({"u": "u'' + A*exp(-(eta - c)^2) = u"}, ["u = 1"], ["u = 0"], "integral(u)", values={"c": 40, "A": 1})
 STEP = ode({"u": "u'' = step(eta - c)"}, ["u = 0"], ["u = 0"], "u'", UNIT, values={"c": 0.3}, profiles={"q": "u''"})
 POWER = ode({"u": "u'' + (n + 1)/(1 + eta)*u' = 0"}, ["u = 1"], ["u = 0"], "integral(u)", values={"n": 1.5})
+# f' = lam exp(-b eta) with b^2 = S b + M + lam. Fluid leaves the layer where f(inf) = S + lam/b is negative.
+SHRINKING = ode(
+    {"f": "f''' + f*f'' - f'^2 - M*f' = 0", "theta": "theta''/Pr + f*theta' = 0"},
+    ["f = S", "f' = lam", "theta = 1"],
+    ["f' = 0", "theta = 0"],
+    "-theta'",
+    values={"S": 1, "M": 2, "lam": -2, "Pr": 100},
+)
 TURNING = ode({"u": "eps*u'' = eta*u'"}, ["u = 1"], ["u = 3"], "at(u, 0)", (-1, "b"), values={"eps": 1e-3, "b": 1})
 
 
@@ -146,6 +155,8 @@ def test_extrapolated_derivatives_are_not_called_exact():
         (ode({"u": "u'' = 0"}, ["u = 0"], ["u = 1"], "peak(u + 1e-9/(u - 0.37)^2)", UNIT), "output out"),
         (decay("u'/integral(u)", "u = 0"), "u is zero everywhere.* 0/0"),
         (ode({"u": "u'' + (1 - eta/2000)*u' = 0"}, ["u = 1"], ["u = 0"], "u'"), "grow beyond"),
+        (SHRINKING, "theta decays at first"),
+        (SHRINKING.extend(values={"S": 2, "lam": -2.9, "Pr": 0.7}), "thickens without end"),
     ],
 )
 def test_what_cannot_be_trusted_is_refused(problem, words):
@@ -262,3 +273,20 @@ def test_another_method_does_not_blame_a_problem_that_has_a_solution():
     problem = ode({"y": "1e-6*y'' = y - y*y'"}, ["y = -1"], ["y = 1.5"], "y'", UNIT)
     with pytest.raises(SolveError, match="The default solver finds it"):
         lnsgen.solve(problem, method="scipy")
+
+
+def test_sweeps_and_branches_end_where_fluid_leaves_the_layer():
+    """That is at lam = -S sqrt(M): on the first branch if S is 1, and on the second if it is 5."""
+    assert np.isnan(lnsgen.sweep(SHRINKING, {"lam": [-1, -2]}).out.values).tolist() == [False, True]
+    values = {"S": 5, "M": 0.5, "Pr": 6.2, "lam": -1}
+    assert [len(lnsgen.branch(SHRINKING, {"lam": (-7, 0)}, at, values=values).solutions) for at in (-4, -3)] == [2, 1]
+
+
+@pytest.mark.parametrize("power", [0.5, 1, 1.5, 3])
+def test_a_power_tail_under_a_mode_that_grows_fast(power):
+    problem = ode({"u": "u'' = eta*u'/2 + p*u/2"}, ["u = 1"], ["u = 0"], "-u'", values={"p": power})
+    solution = lnsgen.solve(problem)
+    assert_honest(solution, math.gamma((power + 1) / 2) / math.gamma(power / 2), within=1e-6)
+    if power == 1:
+        eta = np.array([1, 10, 100])
+        assert solution.profile("u", eta) == pytest.approx(erfcx(eta / 2), abs=1e-6)

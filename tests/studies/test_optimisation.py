@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.optimize import brentq
 
 import lnsgen
 from lnsgen import SpecError
@@ -127,3 +128,12 @@ def test_a_sharp_optimum_is_no_pole(objective):
     assert lnsgen.optimize(formula("a", a=1), {"a": (0.5, 300)}, minimize=objective).best["a"] == pytest.approx(
         1.1, rel=1e-6
     )
+
+
+def test_an_equation_is_also_approached_from_the_cheapest_points():
+    def at_corner(prandtl):
+        return lnsgen.solve("khan_pop", values={"Pr": prandtl, "Nb": 0.1, "Nt": 0.1}).outputs
+
+    box = {"Pr": (0.1, 50), "Nb": (0.1, 0.5), "Nt": (0.1, 0.5)}
+    best = lnsgen.optimize("khan_pop", box, maximize="Nu", subject_to="Sh = 2.3")
+    assert best.objective == pytest.approx(at_corner(brentq(lambda pr: at_corner(pr)["Sh"] - 2.3, 10, 30))["Nu"])

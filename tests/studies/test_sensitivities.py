@@ -76,3 +76,11 @@ def test_a_root_in_an_equation_has_no_derivative_at_zero():
     problem = DECAY.extend(equations={"decay": "y'' = (1 + sqrt(a))*y"}, values={"a": 0})
     derivatives = lnsgen.sensitivity(problem).derivatives["slope"]
     assert math.isnan(derivatives["a"]) and derivatives["b"] == pytest.approx(1)
+
+
+def test_a_derivative_near_a_fold_states_its_error_and_there_is_none_at_the_fold():
+    suction = 2 + 1e-8
+    near = lnsgen.sensitivity("suction_sheet", values={"S": suction})
+    exact = (1 + suction / math.sqrt((suction - 2) * (suction + 2))) / 2
+    assert near.derivatives["shear"]["S"] == pytest.approx(exact, rel=near.derivative_error)
+    assert math.isnan(lnsgen.sensitivity("suction_sheet", values={"S": 2}).derivatives["shear"]["S"])

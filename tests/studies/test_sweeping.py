@@ -13,6 +13,7 @@ from lnsgen.solvers.marching import march as marching
 from lnsgen.studies.setting import Setting
 from lnsgen.studies.sweep import dataset
 from lnsgen.studies.sweep.plan import Plan
+from tests.scaling.support import BUOYANCY, NO_SLIP, layer
 from tests.solvers.problems import ode
 from tests.studies.exact import DECAY, RAMP, ramp_slope
 
@@ -194,3 +195,11 @@ def test_a_feature_that_only_one_member_of_a_batch_has_is_found():
     problem = ode({"u": "u'' = 0"}, ["u = c"], ["u = 1 + c"], output, (0, 1), values={"c": -50})
     table = lnsgen.sweep(problem, {"c": np.arange(-100, 100.0)})
     assert table.out.values == pytest.approx(1 + np.sqrt(np.pi) * (table.c.values == 0), rel=1e-8)
+
+
+@pytest.mark.parametrize("station", [None, 0.3])
+def test_separation_is_swept_where_xi_is_negative(station):
+    problem = layer(BUOYANCY, [*NO_SLIP, "T = T_w"], heat="", values={"T_w": 290, "x": station}, outputs={"place": "x"})
+    table = lnsgen.sweep(problem, {"U": [1, 2]}, values={"x": "separation"})
+    # The Richardson number at separation is the same at any speed.
+    assert float(table.place[1] / table.place[0]) == pytest.approx(4, rel=1e-3)

@@ -12,13 +12,13 @@ import numpy as np
 from scipy.optimize import brentq
 
 from lnsgen.codegen.loading import kernel_for
-from lnsgen.derivation.values import merged_values
 from lnsgen.errors import SolveError, SpecError
 from lnsgen.numerics.case import Case
 from lnsgen.numerics.certify.scale import SAFETY
 from lnsgen.numerics.grids.grid import Array
 from lnsgen.numerics.solution import Solution
 from lnsgen.numerics.threads import one_thread
+from lnsgen.solvers.dependence import at_trial_station
 from lnsgen.solvers.marching.failures import Separated
 from lnsgen.solvers.marching.march import SHARES, March
 from lnsgen.solvers.marching.outputs import Reader
@@ -82,9 +82,7 @@ def _find_stop(case: Case, tol: float | None) -> tuple[March, float]:
     """A march that is long enough to separate, and where it stops."""
     name = str(case.problem.statement.xi)
     given = case.without_separation
-    # Dimensional values give the side on which to march, as opposing buoyancy makes ξ negative.
-    own = merged_values(case.problem, kernel_for(case.problem, "full").parameters, given.values)
-    plan = plan_march(given.at({name: own.get(name, 1.0)}), tol)
+    plan = plan_march(at_trial_station(case, kernel_for(case.problem, "full").parameters), tol)
     if plan.bound.kernel.unsteady:
         raise SpecError(f"An unsteady layer does not separate where its shear vanishes. Give {name} a number.")
     origin, passed, refused = plan.span[0], 0.0, None
