@@ -27,6 +27,7 @@ from lnsgen.solvers.sensitivity import STEP, Sensitivity
 from lnsgen.solvers.spectral.adaptivity.adaptation import far_field, with_features
 from lnsgen.solvers.spectral.adaptivity.planning import smooth_enough
 from lnsgen.solvers.spectral.comparison import Refined, compare, iteration_tolerance
+from lnsgen.solvers.spectral.conditioning import nudge
 from lnsgen.solvers.spectral.continuation import Continuation
 from lnsgen.solvers.spectral.driver import TOLERANCE, as_solution, solve_spectral
 from lnsgen.solvers.spectral.newton import DiscreteSolution, newton, norm, weights_of
@@ -175,7 +176,7 @@ class _Track:
     def _corrected(self, bound: BoundKernel, shares: Array, tol: float) -> DiscreteSolution | None:
         """By the chord method while the old factors serve, else by Newton's."""
         root, system = self.root, self.root.system
-        z = start = system.state(shares.dot(self.past[: len(shares)]))
+        z = start = system.state(shares.dot(self.past[: len(shares)]) + (0 if self.answers else nudge(root, 10 * tol)))
         last = 0.0
         for count in range(0 if self.stale else CHORD_STEPS):
             residuals = system.residuals(bound, z)

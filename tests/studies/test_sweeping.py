@@ -203,3 +203,16 @@ def test_separation_is_swept_where_xi_is_negative(station):
     table = lnsgen.sweep(problem, {"U": [1, 2]}, values={"x": "separation"})
     # The Richardson number at separation is the same at any speed.
     assert float(table.place[1] / table.place[0]) == pytest.approx(4, rel=1e-3)
+
+
+@pytest.mark.parametrize("count", [11, 101])
+@pytest.mark.parametrize(
+    "problem",
+    [
+        ode({"u": "u'' + k^2*u = 0"}, ["u = 1"], ["u = cos(k*pi)"], "at(u, 1)", (0, "pi"), values={"k": 0.5}),
+        ode({"u": "u'' - u = 3*exp(-2*eta)"}, ["u' + k*u = k - 2"], ["u = 0"], "u", values={"k": 0.5}),
+    ],
+)
+def test_a_family_of_solutions_is_left_out_where_its_neighbours_lead_smoothly_to_one_member(problem, count):
+    table = lnsgen.sweep(problem, {"k": np.linspace(0.5, 1.5, count)})
+    assert np.flatnonzero(np.isnan(table.out.values)).tolist() == [count // 2]

@@ -23,6 +23,7 @@ from lnsgen.solvers.batch.members import Members, transfer
 from lnsgen.solvers.spectral.adaptivity.planning import smooth_enough
 from lnsgen.solvers.spectral.collocation import Collocation
 from lnsgen.solvers.spectral.comparison import Refined
+from lnsgen.solvers.spectral.conditioning import nudge
 from lnsgen.solvers.spectral.stacks import StackedKernel
 from lnsgen.solvers.warm import MEMORY, extrapolation
 
@@ -113,7 +114,7 @@ class BatchedChord:
         # The extrapolation misses on the fine grid by just what it missed on the coarse one.
         fine_guess += transfer(rough.offsets - guess, *systems)
         precise.offsets[:] = fine_guess
-        precise.correct(fine_guess, self.tol, rough.left <= self.tol)
+        precise.correct(fine_guess + nudge(precise.root, self.tol), self.tol, rough.left <= self.tol)
         self._followed = rough.left < FOLLOWED
         self._systems, self._points = systems, [point, *self._points[: len(shares)]][:MEMORY]
         self._pasts = [

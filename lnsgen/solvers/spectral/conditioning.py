@@ -15,12 +15,13 @@ from lnsgen.numerics.unfolding import stated_text
 from lnsgen.solvers.spectral.adaptivity.adaptation import finer, largest_size, transferred
 from lnsgen.solvers.spectral.collocation import Collocation
 from lnsgen.solvers.spectral.convection import unbalanced_unknown
-from lnsgen.solvers.spectral.newton import DiscreteSolution, factorise
+from lnsgen.solvers.spectral.newton import DiscreteSolution, factorise, norm
 
 SINGULAR = 1e12  # an amplification at which rounding alone moves the solution by a thousandth
 HIDDEN = 0.01  # the amplification times the response's coefficient tail, above which a finer grid may show more
 GOLDEN = 0.6180339887  # multiples of it give weights with no pattern
 TRIALS = 5
+NUDGE = 30  # tolerances: enough to show in the outputs, and soon corrected where the root is isolated
 JOINT_ULPS = 3  # how far a joint may be from its break
 LOOSE = (
     "The solution is not unique, or there is none: the equations and conditions hold only derivatives of {0}, so any "
@@ -52,6 +53,16 @@ def amplification(root: DiscreteSolution) -> float:
         z = transferred(kernel, root.z, root.grid, system.grid)
         partials = system.linearise(root.bound, z)[1]
         factors = factorise(system, z, partials)
+
+
+def nudge(root: DiscreteSolution, tol: float) -> Array:
+    """What to add to one grid's starting unknowns, where old factors serve at values that may be a resonance.
+
+    A chord iteration leaves alone a mode that the equations do not fix. The two grids then disagree by this much of it.
+    """
+    system = root.system
+    response = root.factors.solve(system.residual(_varied_terms(system, root.z, root.partials)))
+    return NUDGE * tol * response / (norm(system.state(response), root.weights) + TINY)
 
 
 def undetermined_constant(bound: BoundKernel) -> str | None:
