@@ -104,19 +104,25 @@ def may_turn(bound: BoundKernel, changes: Mapping[str, Array], grid: Grid, edges
     return np.zeros(len(edges), bool)
 
 
-def lacks_decay(bound: BoundKernel, changes: Mapping[str, Array], grid: Grid, z: Array) -> Array:
+def lacks_decay(
+    bound: BoundKernel, changes: Mapping[str, Array], grid: Grid, z: Array, partials: Array | None = None
+) -> Array:
     """By unknown and state: whether its far equation, u'' = b u' + c u, has a mode that grows and none that decays.
 
     An outflow does that to a temperature. If the layer is thin, what would grow is below rounding, and no grid sees it.
+    The `partials` of a single state spare their evaluation.
     """
     kernel, lacking = bound.kernel, np.zeros((len(bound.kernel.orders), len(z)), bool)
     if kernel.free or not (modes := far_modes(kernel)):  # a free constant can make up for a missing mode
         return lacking
     middle = int(np.abs(grid.eta - (grid.wall + grid.length / 2)).argmin())  # the cut holds the edge at its far values
-    partials = for_members(bound, changes, 1).linearise(z[:, :, middle].T, grid.eta[middle].repeat(len(z)))[1]
+    if partials is None:
+        there = for_members(bound, changes, 1).linearise(z[:, :, middle].T, grid.eta[middle].repeat(len(z)))[1]
+    else:
+        there = partials[:, middle]
     for unknown, (leading, slope, lowest) in modes:
-        if (growing := (b := -grid.length * partials[slope] / partials[leading]) > 1).any():
-            c = 0 if lowest is None else -(grid.length**2) * partials[lowest] / partials[leading]
+        if np.count_nonzero(growing := (b := -grid.length * there[slope] / there[leading]) > 1):
+            c = 0 if lowest is None else -(grid.length**2) * there[lowest] / there[leading]
             heights = np.abs(z[:, kernel.starts[unknown] : kernel.starts[unknown + 1]]).max(axis=2)
             lacking[unknown] = growing & (c < SLOWEST * b) & (heights[:, -1] > FAINT**2 * heights[:, 0])
     return lacking

@@ -56,10 +56,12 @@ def certify(
     eta_max: float | None = None,
     tol: float | None = None,
     scale: ErrorScale | None = None,
+    partials: Array | None = None,
 ) -> Verdict:
     """Judge a state and its outputs, whose `errors` are the method's own, as `ErrorScale.relative` gives them.
 
-    `eta_max` and `tol` are the user's, if given; `scale` is the one that the errors were taken on, if it is at hand.
+    `eta_max` and `tol` are the user's, if given. The `scale` that the errors were taken on, and the state's
+    `partials`, save work where they are at hand.
     Raises SolveError, with the cause, if the result cannot be trusted.
     """
     names, error = bound.kernel.outputs, max(errors.tolist(), default=0.0)
@@ -69,7 +71,7 @@ def certify(
         _check_features(bound, grid, z, error)
         notes = note_zero_fields(bound, grid, z)
         if unbounded := math.isinf(bound.domain[1]) and eta_max is None:
-            _check_far_field(bound, grid, z)
+            _check_far_field(bound, grid, z, partials)
         scale = scale or functionals.error_scale(bound, grid, z, outputs)
         margins, steepest = errors * scale.units, scale
         if bound.kernel.module.SUBTRACTS:
@@ -118,7 +120,7 @@ def _check_features(bound: BoundKernel, grid: Grid, z: Array, error: float) -> N
         )
 
 
-def _check_far_field(bound: BoundKernel, grid: Grid, z: Array) -> None:
+def _check_far_field(bound: BoundKernel, grid: Grid, z: Array, partials: Array | None) -> None:
     eta = bound.kernel.eta
     if (place := unreached(bound, grid, z)) is not None:
         raise SolveError(
@@ -130,7 +132,7 @@ def _check_far_field(bound: BoundKernel, grid: Grid, z: Array) -> None:
             f"No decaying solution: {turn[0]} decays at first, but its equation makes it grow beyond about "
             f"{eta} = {turn[1]:.2g}. Check the signs in that equation, and the parameters."
         )
-    if (lacking := lacks_decay(bound, {}, grid, z[None])).any():
+    if (lacking := lacks_decay(bound, {}, grid, z[None], partials)).any():
         name = stated_text(bound.kernel.unknowns[lacking.argmax()])
         raise SolveError(
             f"No decaying solution: {name} decays at first, but further out its equation makes it grow, as an outflow "

@@ -6,6 +6,7 @@ from lnsgen import progress
 from lnsgen.errors import SolveError
 from lnsgen.numerics.case import Case
 from lnsgen.numerics.certify.judge import USABLE, certify
+from lnsgen.numerics.grids.grid import Array
 from lnsgen.numerics.kernel import BoundKernel
 from lnsgen.numerics.profiles import Profiles
 from lnsgen.numerics.search.backend import NoSolution
@@ -47,15 +48,16 @@ def solve_whole(case: Case, bound: BoundKernel, tol: float | None = None) -> Sol
     if refined.power_tail:
         with one_thread, np.errstate(all="ignore"):
             refined = with_far_profiles(refined, tol or TOLERANCE)
-    return as_solution(case, refined, notes, tol)
+    return as_solution(case, refined, notes, tol, refined.fine.partials)
 
 
-def as_solution(case: Case, refined: Refined, notes: tuple[str, ...], tol: float | None = None) -> Solution:
-    """The result, if it passes the judge."""
+def as_solution(
+    case: Case, refined: Refined, notes: tuple[str, ...], tol: float | None = None, partials: Array | None = None
+) -> Solution:
+    """The result, if it passes the judge. A followed root has the `partials` of an earlier one, so it gives none."""
     bound, grid, z = refined.fine.bound, refined.fine.grid, refined.fine.z
-    verdict = certify(
-        bound, grid, z, refined.outputs, refined.errors, eta_max=case.eta_max, tol=tol, scale=refined.scale
-    )
+    found = refined.outputs, refined.errors
+    verdict = certify(bound, grid, z, *found, eta_max=case.eta_max, tol=tol, scale=refined.scale, partials=partials)
     if refined.sequence:
         grid, z = limiting_state(refined.sequence)
         notes += () if refined.power_tail else (EXTRAPOLATED,)
