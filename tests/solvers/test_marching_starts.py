@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import i0e
 
 import lnsgen
 from lnsgen import progress
@@ -354,3 +355,11 @@ def test_a_divisor_that_has_decayed_to_rounding_is_refused():
     assert lnsgen.solve(tube, values={"x": 0.7}).outputs["Nu"] == pytest.approx(2.70436442**2 / 2, rel=1e-7)
     with pytest.raises(SolveError, match="loses its digits"):
         lnsgen.solve(tube, values={"x": 2})
+
+
+@pytest.mark.parametrize("elasticity", [0.01, 0.5, 100])
+@pytest.mark.parametrize(("wall", "age"), [("T = 1", 2), ("T = step(t - 0.5)", 1.5)])
+def test_a_mixed_derivative_carries_a_jump_outward_at_once(elasticity, wall, age):
+    """Stokes's first problem for a second-grade fluid, whose shear has the transform 1/sqrt(s (1 + K s))."""
+    problem = transient("T_t = T_yy + K*T_yyt", wall, "T = 0", ["T = 0"], "-T_y", K=elasticity)
+    assert_honest(lnsgen.solve(problem), i0e(age / (2 * elasticity)) / math.sqrt(elasticity))

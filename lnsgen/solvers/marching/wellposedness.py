@@ -24,6 +24,7 @@ BESIDE_WALL = 1e-3  # the share of the noise at the first point off a wall, wher
 WEAK = 0.01  # away from the wall, flow may run backward at this share: long implicit steps damp what it breeds
 SEPARATING = 0.05  # the speed's slope at the wall, as a share of its greatest slope
 FASTER = (1, 5, 25, 1000)  # times a rate of growth; a mode beyond the last would have wrecked the step before
+EFOLDS = 32  # after so many an exponential tail has fallen to rounding
 ALONG, IN_TIME = (1, 0), (0, 1)
 
 
@@ -123,13 +124,17 @@ def grows_faster(evolution: Evolution, root: DiscreteSolution, rate: float) -> b
 
 
 def find_penetration(evolution: Evolution, partials: Array, distance: float) -> float | None:
-    """How far the quickest field diffuses over a distance, with the coefficients at the edge."""
-    depths = [
-        float(np.abs(partials[part.leading, -1] * distance / partials[part.rates[ALONG][lag], -1]) ** (1 / lag))
-        for part in _parts(evolution)
-        if (lag := _least_lag(part, ALONG, partials))
-    ]
-    return max((depth for depth in depths if 0 < depth < np.inf), default=None)
+    """How far the quickest field diffuses over a distance, with the coefficients at the edge.
+
+    A mixed derivative, as in u_t = u_yy + K u_yyt, also carries a change outward at once, as exp(-y/√K).
+    """
+    depths = []
+    for part in _parts(evolution):
+        rates = {lag: abs(partials[k, -1]) for lag, k in part.rates.get(ALONG, {}).items() if partials[k].any()}
+        if lag := min(rates.keys() - {0}, default=0):
+            depths.append((abs(partials[part.leading, -1]) * distance / rates[lag]) ** (1 / lag))
+            depths.append(EFOLDS * (rates.get(0, 0.0) / rates[lag]) ** (1 / lag))
+    return max((float(depth) for depth in depths if 0 < depth < np.inf), default=None)
 
 
 def is_separating(speeds: dict[int, Array], eta: Array) -> bool:
