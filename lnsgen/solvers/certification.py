@@ -62,7 +62,17 @@ def certified(solution: Solution, tol: float | None = None) -> Solution:
     # An output that its own error would call zero is held to the measured one, which may tell it from zero.
     bounded = np.minimum(errors, np.maximum((distances + slack) / scale.units, ROUNDING))
     errors = np.maximum(np.where(scale.is_zero(errors * scale.units), bounded, errors), measured)
-    verdict = certify(bound, grid, z, outputs, errors, eta_max=case.eta_max, tol=tol, scale=scale)
+    verdict = certify(
+        bound,
+        grid,
+        z,
+        outputs,
+        errors,
+        eta_max=case.eta_max,
+        tol=tol,
+        scale=scale,
+        extrapolated=bool(corrected.sequence),
+    )
     notes = tuple(dict.fromkeys(solution.notes + verdict.notes))
     return replace(
         solution, outputs=solution.outputs | verdict.outputs, errors=solution.errors | verdict.errors, notes=notes

@@ -150,6 +150,7 @@ def test_extrapolated_derivatives_are_not_called_exact():
         (decay("at(atan(eta/1e9) + u, inf)"), "further than a domain can be lengthened"),
         (layered("sinh(k*eta)/sinh(k)"), "equation for_u overflows|no real, finite value"),
         (decay("integral(u + 1e-9/(1 + eta))"), "out is infinite"),
+        (decay("integral(u + 1e-5/(5 + eta)^1.05)"), "falls too slowly"),
         (decay("peak(u + log(1 + eta)/1000)"), "out is infinite"),
         (decay("at(1 + 1e-12*eta, inf)"), "out is infinite"),
         (ode({"u": "u'' = 0"}, ["u = 0"], ["u = 1"], "peak(u + 1e-9/(u - 0.37)^2)", UNIT), "output out"),
@@ -290,3 +291,17 @@ def test_a_power_tail_under_a_mode_that_grows_fast(power):
     if power == 1:
         eta = np.array([1, 10, 100])
         assert solution.profile("u", eta) == pytest.approx(erfcx(eta / 2), abs=1e-6)
+
+
+@pytest.mark.parametrize("power", [1.05, 1.2, 2])
+@pytest.mark.parametrize(
+    "problem",
+    [
+        decay("integral(u + A/(1 + eta)^n)", values={"A": 1e-9, "n": 2}),
+        ode({"u": "u'' = u - A/(1 + eta)^n"}, ["u = 1"], ["u = 0"], "integral(u) + u' + 1", values={"A": 1e-9, "n": 2}),
+    ],
+)
+def test_a_faint_tail_beyond_the_cut_counts_in_the_error(problem, power):
+    assert_honest(lnsgen.solve(problem, values={"n": power}), 1 + 1e-9 / (power - 1), within=1e-6)
+    table = lnsgen.sweep(problem, {"A": (strengths := np.linspace(0, 1e-9, 64))}, values={"n": power, "A": 0})
+    assert (np.abs(table.out.values / (1 + strengths / (power - 1)) - 1) <= SAFETY * table.error.values).all()

@@ -12,6 +12,7 @@ from lnsgen.errors import SolveError
 from lnsgen.numerics import functionals
 from lnsgen.numerics.certify.arguments import features_across, features_of_state
 from lnsgen.numerics.certify.beyond import lacks_decay, turns_to_grow, unreached
+from lnsgen.numerics.certify.cut_tails import lost_tails
 from lnsgen.numerics.certify.divergence import infinite_output
 from lnsgen.numerics.certify.rounding import formula_errors, probe_rounding, residual_rounding, steep_sizes
 from lnsgen.numerics.certify.scale import EPS, LOST_DIGITS, ROUNDING, SAFETY, ErrorScale
@@ -33,6 +34,10 @@ CANCELLED = (
 NO_LIMIT = (
     "holds a limit at infinity that the profiles do not approach: they meet it only where the domain is cut. "
     "Take it at a large finite place instead"
+)
+SLOW_TAIL = (
+    "integrates a tail that falls too slowly, as a power, for any domain to hold it. Take that term out and integrate "
+    "it by hand, or pass a looser --tol"
 )
 ZERO_FIELD = "{} is zero everywhere: nothing in the equations or the conditions drives it."
 
@@ -57,11 +62,12 @@ def certify(
     tol: float | None = None,
     scale: ErrorScale | None = None,
     partials: Array | None = None,
+    extrapolated: bool = False,
 ) -> Verdict:
     """Judge a state and its outputs, whose `errors` are the method's own, as `ErrorScale.relative` gives them.
 
     `eta_max` and `tol` are the user's, if given. The `scale` that the errors were taken on, and the state's
-    `partials`, save work where they are at hand.
+    `partials`, save work where they are at hand. Outputs that are `extrapolated` to infinity hold their tails.
     Raises SolveError, with the cause, if the result cannot be trusted.
     """
     names, error = bound.kernel.outputs, max(errors.tolist(), default=0.0)
@@ -87,7 +93,8 @@ def certify(
         if steepest.any_near_zero and (hidden := steepest.hidden(USABLE, np.abs(z).max())).any():
             raise SolveError(f"The output {names[hidden.argmax()]} {LOST_DIGITS}.")
         limits = _limit_errors(bound, grid, z) if unbounded else None
-        for cause, doubt in (LOST_DIGITS, formula_errors(bound, grid, z)), (NO_LIMIT, limits):
+        tails = _tail_errors(bound, grid, z) if unbounded and not extrapolated else None
+        for cause, doubt in (LOST_DIGITS, formula_errors(bound, grid, z)), (NO_LIMIT, limits), (SLOW_TAIL, tails):
             if doubt is None:
                 continue
             if (doubt > allowed * np.abs(outputs)).any():
@@ -160,6 +167,13 @@ def _limit_errors(bound: BoundKernel, grid: Grid, z: Array) -> Array | None:
         quarter, half, edge = profiles[k] + np.zeros(len(eta))
         inside[k] = half if abs(edge - half) > abs(half - quarter) else probes[k]
     return np.abs(np.subtract(bound.outputs(inside), bound.outputs(probes)))
+
+
+def _tail_errors(bound: BoundKernel, grid: Grid, z: Array) -> Array | None:
+    if not (lost := lost_tails(bound, {}, grid, z[None])[:, 0]).any():
+        return None
+    nudge = functionals.NUDGE
+    return nudge * functionals.output_sizes(bound, functionals.probes(bound, grid, z), lost / nudge)
 
 
 def note_zero_fields(bound: BoundKernel, grid: Grid, z: Array) -> tuple[str, ...]:

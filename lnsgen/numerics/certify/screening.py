@@ -11,6 +11,7 @@ import numpy as np
 
 from lnsgen.numerics.certify.arguments import arguments_of, evaluate_argument, features_across, narrowing_arguments
 from lnsgen.numerics.certify.beyond import lacks_decay, may_turn
+from lnsgen.numerics.certify.cut_tails import lost_tails
 from lnsgen.numerics.certify.divergence import may_diverge
 from lnsgen.numerics.certify.features import suspect_spans
 from lnsgen.numerics.certify.rounding import may_lose_digits
@@ -36,7 +37,7 @@ def need_hearing(base: BoundKernel, changes: Mapping[str, Array], grid: Grid, z:
         needed |= may_lose_digits(kernel, kernel.bind({**base.values, **changes}).coefficients)
     if unbounded:
         needed |= may_turn(base, changes, grid, z[:, :, -1]) | may_diverge(base, changes, grid, z).any(axis=0)
-        needed |= lacks_decay(base, changes, grid, z).any(axis=0)
+        needed |= lacks_decay(base, changes, grid, z).any(axis=0) | lost_tails(base, changes, grid, z).any(axis=0)
     values: dict[str, Any] = {**base.values, **{name: column[:, None] for name, column in changes.items()}}
     for index, (kind, *_) in narrowing_arguments(kernel):
         rows = evaluate_argument(kernel, index, values, z.transpose(1, 0, 2), grid.eta) + np.zeros(grid.size)

@@ -56,8 +56,18 @@ def as_solution(
 ) -> Solution:
     """The result, if it passes the judge. A followed root has the `partials` of an earlier one, so it gives none."""
     bound, grid, z = refined.fine.bound, refined.fine.grid, refined.fine.z
-    found = refined.outputs, refined.errors
-    verdict = certify(bound, grid, z, *found, eta_max=case.eta_max, tol=tol, scale=refined.scale, partials=partials)
+    verdict = certify(
+        bound,
+        grid,
+        z,
+        refined.outputs,
+        refined.errors,
+        eta_max=case.eta_max,
+        tol=tol,
+        scale=refined.scale,
+        partials=partials,
+        extrapolated=bool(refined.sequence),
+    )
     if refined.sequence:
         grid, z = limiting_state(refined.sequence)
         notes += () if refined.power_tail else (EXTRAPOLATED,)
