@@ -47,11 +47,12 @@ def layer_at_cut(root: DiscreteSolution) -> float | None:
     """
     if root.length < POWER_LENGTH or math.isfinite(root.bound.domain[1]) or not far_modes(root.bound.kernel):
         return None
-    rates = [
-        rate[-1]
-        for _, rate, stiffness in _modes(root)
-        if rate[-1] * root.length > 1 / THIN and 0 < -stiffness[-1] * root.length / rate[-1] < STEEPEST_TAIL
-    ]
+    with np.errstate(all="ignore"):  # a leading coefficient may be 0 at a point
+        rates = [
+            rate[-1]
+            for _, rate, stiffness in _modes(root)
+            if rate[-1] * root.length > 1 / THIN and 0 < -stiffness[-1] * root.length / rate[-1] < STEEPEST_TAIL
+        ]
     return 1 / max(rates) if rates else None
 
 
