@@ -29,7 +29,8 @@ def far_state(kernel: Kernel, edge: Array, distances: Array) -> Array:
     """The state at distances beyond the edge, from the jets there. Each unknown follows its far polynomial."""
     powers, tails = _far_polynomials(kernel)
     z = edge[:, None].repeat(len(distances), 1)
-    z[: len(tails)] = tails.dot(edge[: len(tails)]).dot(distances**powers)
+    fields = tails.shape[1]
+    z[:fields] = tails.dot(edge[:fields]).reshape(fields, -1).dot(distances**powers)
     return z
 
 
@@ -39,7 +40,7 @@ def far_states(kernel: Kernel, edges: Array, distances: Array) -> Array:
 
 @lru_cache(maxsize=32)
 def _far_polynomials(kernel: Kernel) -> tuple[Array, Array]:
-    """A column of powers; and for each jet and power, its coefficient as a linear function of the jets at the edge."""
+    """A column of powers; and a row for each jet and power, with its coefficient by each jet at the edge."""
     fields, most = int(kernel.starts[-1]), max(degrees(kernel))
     samples = np.arange(most + 1.0)
     tails = np.zeros((fields, most + 1, fields))
@@ -47,7 +48,7 @@ def _far_polynomials(kernel: Kernel) -> tuple[Array, Array]:
         for k, unit in enumerate(np.eye(order + 1)):
             coefficients = np.polynomial.polynomial.polyfit(samples, continued(unit, degree, samples).T, most)
             tails[start : start + order + 1, :, start + k] = coefficients.T.round(12)
-    return samples[:, None], tails
+    return samples[:, None], tails.reshape(-1, fields)
 
 
 def unreached(bound: BoundKernel, grid: Grid, z: Array) -> float | None:
@@ -96,7 +97,7 @@ def for_members(bound: BoundKernel, changes: Mapping[str, Array], points: int) -
 def may_turn(bound: BoundKernel, changes: Mapping[str, Array], grid: Grid, edges: Array) -> Array:
     """Whether a decaying mode grows far beyond the edge, for each row of jets there and of changed values."""
     kernel, shares = bound.kernel, np.array([0.0, FAR])
-    if _holds_eta(kernel, len(bound.coefficients)):
+    if holds_eta(kernel, len(bound.coefficients)):
         bound = for_members(bound, changes, len(shares))
         with suppress(np.linalg.LinAlgError):
             return _has_turned(np.linalg.eigvals(_growth_matrices(bound, grid, edges, shares)).real)[:, -1]
@@ -158,7 +159,7 @@ def turns_to_grow(bound: BoundKernel, grid: Grid, z: Array) -> tuple[str, float]
 
 
 @lru_cache(maxsize=64)
-def _holds_eta(kernel: Kernel, coefficients: int) -> bool:
+def holds_eta(kernel: Kernel, coefficients: int) -> bool:
     """Whether the equations hold η itself. If not, they have their final form at the edge already."""
     z, eta = np.full((len(kernel.jets), 1), 1 / 2), np.full(1, np.nan)
     return bool(np.isnan(kernel.module.factors(elementary, z, eta, np.full(coefficients, 1 / 2))).any())

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from lnsgen.numerics.certify.beyond import far_states, for_members
+from lnsgen.numerics.certify.beyond import far_states, for_members, holds_eta
 from lnsgen.numerics.certify.scale import ROUNDING
 from lnsgen.numerics.grids.grid import Array, Grid
 from lnsgen.numerics.kernel import BoundKernel
@@ -24,7 +24,8 @@ LEAST_EXCESS = 0.01  # of a power over 1; that of (c + η)^-1.05 still looks lik
 def lost_tails(bound: BoundKernel, changes: Mapping[str, Array], grid: Grid, z: Array) -> Array:
     """By probe and state, or 0. States run by member, jet and point."""
     kernel, lost = bound.kernel, np.zeros((len(bound.kernel.probes), len(z)))
-    if "integral" not in kernel.probes:
+    integrals = [k for k, kind in enumerate(kernel.probes) if kind == "integral"]
+    if not integrals or (len(z) == 1 and not changes and _have_vanished(bound, grid, z[0], integrals)):
         return lost
     eta = grid.wall + grid.length * SHARES
     far = far_states(kernel, z[:, :, -1], eta[1] - grid.edge)
@@ -35,14 +36,23 @@ def lost_tails(bound: BoundKernel, changes: Mapping[str, Array], grid: Grid, z: 
     spread, places = for_members(bound, changes, eta.size), np.tile(eta.ravel(), len(z))
     rounded = states * (1 + ROUNDING * np.cos(np.arange(len(states)))[:, None])
     profiles, others = spread.probe_profiles(states, places), spread.probe_profiles(rounded, places)
-    for k in (k for k, kind in enumerate(kernel.probes) if kind == "integral"):
+    for k in integrals:
         clear = np.abs(profiles[k]) > np.abs(others[k] - profiles[k])
         tails = (profiles[k] * clear + np.zeros(len(places))).reshape(len(z), *eta.shape)
         powers = np.log(tails[..., :-1] / tails[..., 1:]) / np.log(RATIO)
         power, steady = powers[..., -1], (np.abs(powers[..., 1:] / powers[..., :-1] - 1) < STEADY).all(axis=-1)
-        integrals = np.abs(tails[..., -1] * grid.length) * SHARES[:, -1] ** power / np.maximum(power - 1, LEAST_EXCESS)
-        lost[k] = integrals.max(axis=1, initial=0, where=steady & (power > FALLING) & (power < STEEP))
+        areas = np.abs(tails[..., -1] * grid.length) * SHARES[:, -1] ** power / np.maximum(power - 1, LEAST_EXCESS)
+        lost[k] = areas.max(axis=1, initial=0, where=steady & (power > FALLING) & (power < STEEP))
     return lost
+
+
+def _have_vanished(bound: BoundKernel, grid: Grid, z: Array, integrals: list[int]) -> bool:
+    """Whether the integrands end in noise about 0, as is usual, and no function of η could hide a tail in that."""
+    if holds_eta(bound.kernel, len(bound.coefficients)):
+        return False
+    outer = z[:, -grid.size // 4 : -1]
+    profiles = bound.probe_profiles(outer, np.full(outer.shape[1], np.nan))
+    return all(np.min(profiles[k]) <= 0 <= np.max(profiles[k]) for k in integrals)
 
 
 def _forced(bound: BoundKernel, far: Array, eta: Array, wall: float) -> Array:

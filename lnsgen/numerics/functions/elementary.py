@@ -13,7 +13,7 @@ sinh, cosh, tanh, asinh, acosh, atanh = np.sinh, np.cosh, np.tanh, np.asinh, np.
 
 def sign(x: Any) -> Any:
     """The sign of the real part, which lets a complex step pass through `abs`."""
-    return np.copysign(1.0, np.real(x))
+    return np.copysign(1.0, x.real)
 
 
 def signum(x: Any) -> Any:

@@ -55,6 +55,8 @@ class Layout:
         self.leading = np.flatnonzero(np.isin(kernel.partial_jets, self.tops) & (kernel.partial_rows < count))
         self.leading_sums = self.summing[:count] * np.isin(np.arange(len(kernel.partial_rows)), self.leading)
         self.leading_places = kernel.partial_rows[self.leading], self.owners[kernel.partial_jets[self.leading]]
+        leading_rows = (kernel.residual_count + self.leading).tolist()
+        self.may_be_singular = not (kernel.polynomial and kernel.varying.isdisjoint(leading_rows))
 
         self.targets = np.array([*range(self.steady), *kernel.rates])[kernel.partial_jets]  # each partial's row of z
 
@@ -261,7 +263,9 @@ def leading_matrices(kernel: Kernel, partials: Array) -> Array:
 
 def singular_ends(bound: BoundKernel, z: Array, eta: Array) -> Ends:
     """The ends at which an equation's leading coefficients vanish beside its others, in a state that is typical."""
-    layout, near = layout_of(bound.kernel), np.array([0, 1, -2, -1])
+    if not (layout := layout_of(bound.kernel)).may_be_singular:
+        return ()
+    near = np.array([0, 1, -2, -1])
     residuals, partials = bound.linearise(*off_the_ends(z.take(near, 1), eta.take(near)))
     sizes = np.fmin(np.abs(partials), 1 / TINY)
     others = layout.summing[: layout.count].dot(sizes) + np.fmin(np.abs(residuals[: layout.count]), 1 / TINY)

@@ -62,7 +62,7 @@ def features_of(root: DiscreteSolution) -> tuple[Feature, ...]:
 
 def misses_feature(root: DiscreteSolution) -> bool:
     """Whether a narrow feature may lie between the points. Two such grids would agree on the wrong answer."""
-    narrow = [feature for feature in features_of(root) if feature.width]
+    narrow = root.bound.kernel.module.ARGUMENTS and [feature for feature in features_of(root) if feature.width]
     return bool(narrow and missed(root.grid, narrow))
 
 
